@@ -1,0 +1,130 @@
+"""The form that the solvers work on: integers only, and one variable for each row's activity.
+
+    maximise cost.z   over z = (x, r)   with   A x - r = 0   and   lower <= z <= upper
+
+Exact vectors are arrays of Python integers over one shared denominator, so no step takes the
+greatest common divisor of long numbers.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Integers = NDArray[Any]  # of dtype object
+Indices = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+
+
+class Scaled(NamedTuple):
+    """The vector numerators / denominator. The denominator is positive."""
+
+    numerators: Integers
+    denominator: int
+
+
+def zeros(size: int) -> Integers:
+    return np.zeros(size, dtype=object)
+
+
+@dataclass(frozen=True)
+class Triplets:
+    """A sparse integer matrix with no repeated or zero entry, in any order."""
+
+    rows: Indices
+    columns: Indices
+    values: Integers
+    shape: tuple[int, int]
+
+    @property
+    def transposed(self) -> Triplets:
+        return Triplets(self.columns, self.rows, self.values, self.shape[::-1])
+
+    def __matmul__(self, vector: Integers) -> Integers:
+        used = np.flatnonzero(vector.astype(bool)[self.columns])
+        product = zeros(self.shape[0])
+        np.add.at(product, self.rows[used], self.values[used] * vector[self.columns[used]])
+        return product
+
+    def part(self, rows: Mask, columns: Mask) -> Triplets:
+        """The submatrix on the marked rows and columns."""
+        kept = np.flatnonzero(rows[self.rows] & columns[self.columns])
+        return Triplets(
+            (np.cumsum(rows) - 1)[self.rows[kept]],
+            (np.cumsum(columns) - 1)[self.columns[kept]],
+            self.values[kept],
+            (int(rows.sum()), int(columns.sum())),
+        )
+
+
+@dataclass(frozen=True)
+class Standard:
+    """The matrix A and the limits of z. A limit that is absent is stored as 0."""
+
+    matrix: Triplets
+    lower: Integers
+    upper: Integers
+    has_lower: Mask
+    has_upper: Mask
+
+    @property
+    def n_rows(self) -> int:
+        return self.matrix.shape[0]
+
+    @property
+    def n_columns(self) -> int:
+        return self.matrix.shape[1]
+
+    @cached_property
+    def fixed(self) -> Mask:
+        mask: Mask = self.has_lower & self.has_upper & (self.lower == self.upper)
+        return mask
+
+    @cached_property
+    def row_sizes(self) -> Integers:
+        """The largest magnitude in each row, and 1 for an empty row."""
+        sizes = zeros(self.n_rows) + 1
+        np.maximum.at(sizes, self.matrix.rows, np.abs(self.matrix.values))
+        return sizes
+
+    def elastic(self) -> tuple[Standard, Integers]:
+        """The program of least total violation, and its cost. It always has an optimum.
+
+        An optimum of 0 is a feasible point. Otherwise the duals are Farkas multipliers.
+        """
+        m, n = self.matrix.shape
+        lifted, lowered = np.flatnonzero(self.has_lower[n:]), np.flatnonzero(self.has_upper[n:])
+        extra = len(lifted) + len(lowered)
+        matrix = Triplets(
+            np.concatenate([self.matrix.rows, lifted, lowered]),
+            np.concatenate([self.matrix.columns, n + np.arange(extra)]),
+            np.concatenate([self.matrix.values, self.row_sizes[lifted], -self.row_sizes[lowered]]),
+            (m, n + extra),
+        )
+
+        def widened(array: NDArray[Any], value: int) -> NDArray[Any]:
+            return np.concatenate([array[:n], np.full(extra, value, array.dtype), array[n:]])
+
+        program = Standard(
+            matrix,
+            widened(self.lower, 0),
+            widened(self.upper, 0),
+            widened(self.has_lower, True),
+            widened(self.has_upper, False),
+        )
+        return program, widened(zeros(n + m), -1)
+
+    def recession(self) -> Standard:
+        """The directions in which every feasible point can move for ever, cut off at length 1."""
+        is_column = np.arange(len(self.lower)) < self.n_columns
+        return Standard(
+            self.matrix,
+            -(is_column & ~self.has_lower).astype(int).astype(object),
+            (is_column & ~self.has_upper).astype(int).astype(object),
+            self.has_lower | is_column,
+            self.has_upper | is_column,
+        )
