@@ -1,0 +1,139 @@
+"""A generative model from a PettingZoo parallel environment with finitely many states."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from mairl.sampling.arguments import Number
+from mairl.sampling.counts import Counts
+from mairl.sampling.functions import Labels, labelled_game
+from verify.errors import InputError, quoted
+from verify.integers import Integers
+
+END = "(end)"  # the one terminal state, listed after the user's
+_EXPLORATION = 0.2
+_LONGEST_EPISODE = 20  # times the states; then a rollout starts again, in case it is trapped
+
+
+class PettingZooSimulator:
+    """Samples an environment whose agents have `Discrete` actions and all finish together.
+
+    `states` counts or lists the values of `observe(env)`, by default `env.state()`; they must
+    determine the law of what happens next. Termination leads to one added state, `END`. The expert
+    is `expert(state, rng) -> actions`, or a policy table for `states`.
+
+    With `set_state(env, state)`, any row can be drawn at will. Without it the environment is rolled
+    out from `reset`, steering towards the rows that are wanted; a run then needs a budget.
+    """
+
+    def __init__(
+        self,
+        env: Any,
+        expert: Any,
+        *,
+        states: Any,
+        discount: Number,
+        observe: Callable[[Any], Any] | None = None,
+        set_state: Callable[[Any, Any], None] | None = None,
+        available: Callable[[Any], Any] | None = None,
+    ) -> None:
+        if not hasattr(env, "possible_agents") or hasattr(env, "agent_iter"):
+            raise InputError(f"env: expected a PettingZoo parallel environment, got {quoted(env)}")
+        self._env, self._set_state = env, set_state
+        self._observe = observe or _state_of
+        self._agents = list(env.possible_agents)
+        self.needs_budget = set_state is None
+        actions = {agent: _actions(env, agent) for agent in self._agents}
+        values = list(Labels(states, "state").values)
+        if isinstance(expert, list | tuple | np.ndarray):
+            expert = [_with_end(table, len(values)) for table in expert]
+        self._labelled = labelled_game(expert, [*values, END], actions, discount, [END], available)
+        self.layout = self._labelled.game
+        self._end = len(values)
+
+    def draw(self, rows: Integers, states: Integers, rng: np.random.Generator) -> Counts:
+        seen: Counter[tuple[int, int]] = Counter()
+        from mairl.progress import progress  # HOIST
+
+        with progress(total=sum(rows.tolist() + states.tolist()), description="this round") as bar:
+            steps = self._rolled_out if self._set_state is None else self._placed
+            for step in steps(rows, rng):
+                seen[step] += 1
+                bar.update(1)
+            actions = self._labelled.expert_counts(states, rng, bar)
+        row_of, next_states = np.array(list(seen), np.int64).reshape(-1, 2).T
+        return Counts.from_entries(self.layout, row_of, next_states, list(seen.values()), actions)
+
+    def _placed(self, rows: Integers, rng: np.random.Generator) -> Any:
+        assert self._set_state is not None
+        running = False
+        for row in np.flatnonzero(rows).tolist():
+            state, joint = self._labelled.row_values(row)
+            for draw in range(rows[row]):
+                if not running:
+                    self._reset(rng)
+                self._set_state(self._env, state)
+                if draw == 0 and self._position() != row // self.layout.n_joint:
+                    found = quoted(self._observe(self._env))
+                    raise InputError(f"set_state: asked for {quoted(state)}, but got {found}")
+                after, running = self._step(joint)
+                yield row, after
+
+    def _rolled_out(self, rows: Integers, rng: np.random.Generator) -> Any:
+        game = self.layout
+        missing = rows.reshape(game.n_states, -1).copy()
+        playable = [np.flatnonzero(mask) for mask in game.playable.reshape(missing.shape)]
+        joints = [self._labelled.row_values(row)[1] for row in range(game.n_joint)]
+        state = steps_left = 0
+        for _ in range(sum(rows.tolist())):
+            if steps_left == 0:
+                self._reset(rng)
+                state, steps_left = self._position(), _LONGEST_EPISODE * game.n_states
+            joint = int(missing[state].argmax())
+            if missing[state, joint] <= 0 or rng.random() < _EXPLORATION:
+                joint = int(playable[state][rng.integers(len(playable[state]))])
+            missing[state, joint] -= 1
+            after, running = self._step(joints[joint])
+            yield state * game.n_joint + joint, after
+            state, steps_left = after, (steps_left - 1) * running
+
+    def _reset(self, rng: np.random.Generator) -> None:
+        self._env.reset(seed=int(rng.integers(2**32)))
+
+    def _position(self) -> int:
+        return self._labelled.states.find(self._observe(self._env), "the environment")
+
+    def _step(self, joint: tuple[Any, ...]) -> tuple[int, bool]:
+        """The next state, and whether the episode goes on. A truncated step still counts."""
+        _, _, terminated, truncated, _ = self._env.step(dict(zip(self._agents, joint)))
+        ended = [agent for agent in self._agents if terminated.get(agent, True)]
+        if len(ended) == len(self._agents):
+            return self._end, False
+        if ended:
+            raise InputError(f"env: {quoted(ended[0])} terminated before the other agents did")
+        return self._position(), not any(truncated.values())
+
+
+def _state_of(env: Any) -> Any:
+    try:
+        return env.state()
+    except NotImplementedError:
+        raise InputError("env: it has no state(); pass observe=, a function of env") from None
+
+
+def _actions(env: Any, agent: Any) -> list[int]:
+    space = env.action_space(agent)
+    if type(space).__name__ != "Discrete":
+        raise InputError(f"env: {quoted(agent)} needs Discrete actions, not {quoted(space)}")
+    return list(range(int(space.start), int(space.start + space.n)))
+
+
+def _with_end(table: Any, n_states: int) -> Any:
+    """A policy table with a placeholder row for the added state."""
+    if not np.iterable(table) or len(table) != n_states:
+        return table
+    return [*table, table[0]]

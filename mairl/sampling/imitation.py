@@ -1,0 +1,74 @@
+"""Occupancies, behaviour cloning, and how far an imitation is from equilibrium."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from mairl.sampling.choices import discounted
+from mairl.sampling.counts import Counts
+from verify.errors import InputError, quoted
+from verify.float_mdp import FloatPlay
+from verify.game import Game
+from verify.integers import Floats
+from verify.play import as_policy
+from verify.rationals import Rationals
+
+
+@dataclass(frozen=True)
+class Clone:
+    policy: tuple[Rationals, ...]  # each player's frequencies
+    unvisited: tuple[str, ...]  # states never demonstrated: `policy` is a uniform placeholder there
+
+
+def occupancy(game: Game, policy: Any, start: Any = None) -> Floats:
+    """w[s, a1, ..., an]: the discounted number of times that each joint action is played.
+
+    `(w * reward[i]).sum()` is player i's value from `start`, by default the game's. The total is
+    1 / (1 - discount) unless play can end.
+    """
+    play = FloatPlay(game, as_policy(game, policy))
+    first = game.start if start is None else game.replace(start=start).start
+    if first is None and game.n_states > 1:
+        raise InputError("start: the game has none; give a state or a distribution")
+    by_state = discounted(play.chain.matrix.T, 1.0, np.ones(1) if first is None else first.floats)
+    return np.maximum(by_state, 0.0).reshape(-1, *[1] * game.n_players) * play.joint * game.playable
+
+
+def imitation_gap(game: Game, policy: Any, reward: Any, *, from_start: bool = False) -> float:
+    """The Nash imitation gap: the most that a player gains by leaving a learned policy.
+
+    `game` and `reward` are the true ones, under which the expert's own gap is 0.
+    """
+    from mairl import nash_gap
+
+    return nash_gap(game, policy, reward, from_start=from_start)
+
+
+def behaviour_cloning(game: Game, demonstrations: Counts | Iterable[tuple[Any, Any]]) -> Clone:
+    """The likeliest product policy, from counts or from (state, actions) pairs by name or index."""
+    if isinstance(demonstrations, Counts):
+        counts = demonstrations
+        if counts.game.shape != game.shape:
+            raise InputError(f"demonstrations: shape {counts.game.shape} is not {game.shape}")
+    else:
+        steps = [_indexed(game, step, f"step {at}") for at, step in enumerate(demonstrations)]
+        table = np.array(steps, np.int64).reshape(-1, 1 + game.n_players)
+        counts = Counts.of(game, table[:, 0], table[:, 1:])
+    unvisited = tuple(game.states[state] for state in np.flatnonzero(counts.unsampled_states))
+    return Clone(counts.estimated_policy(), unvisited)
+
+
+def _indexed(game: Game, step: Any, where: str) -> list[int]:
+    try:
+        state, joint = step
+        played = list(zip(game.actions, joint, strict=True))
+    except (TypeError, ValueError):
+        raise InputError(
+            f"{where}: expected (state, an action per player), got {quoted(step)}"
+        ) from None
+    own = [names.find(action, "action", where) for names, action in played]
+    return [game.states.find(state, "state", where), *own]
