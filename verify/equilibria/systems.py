@@ -1,0 +1,158 @@
+"""The real solutions of a system of polynomial equations and inequalities, exactly.
+
+Bisection settles systems whose solutions are regular, which is the usual case and where z3 is
+slowest. z3's complete procedure for real arithmetic takes the rest: ties, multiple roots, continua.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import flint
+import numpy as np
+
+from verify.equilibria.algebraic import (
+    Algebraic,
+    FieldPoint,
+    Terms,
+    derivative,
+    evaluate,
+    recognise,
+)
+from verify.equilibria.boxes import isolate
+from verify.deadline import Deadline
+from verify.numbers import from_flint, to_flint, to_text
+
+# What one unit of effort buys.
+BOXES = 1500
+BITS = 2048
+SECONDS = 0.25
+
+
+@dataclass(frozen=True)
+class System:
+    """equations = 0, inequalities >= 0, probabilities > 0. Each variable is a probability."""
+
+    equations: Sequence[Terms]
+    inequalities: Sequence[Terms]
+    probabilities: Sequence[Terms]
+
+    @property
+    def dimension(self) -> int:
+        return len(self.probabilities[0][0][0])
+
+
+@dataclass(frozen=True)
+class Solutions:
+    """The values of the probabilities at each solution found.
+
+    `endless` means that solutions kept coming, as they do from a continuum; one of them is listed.
+    """
+
+    points: tuple[tuple[Algebraic, ...], ...]
+    decided: bool = True
+    endless: bool = False
+
+
+def solve(system: System, effort: int, deadline: Deadline) -> Solutions:
+    return by_bisection(system, effort, deadline) or by_z3(system, SECONDS * effort, deadline)
+
+
+def by_bisection(system: System, effort: int, deadline: Deadline) -> Solutions | None:
+    """All solutions, or None if they could not be told apart with this effort."""
+    has_spare_variables = len(system.equations) < system.dimension
+    allowance = BOXES * effort // (10 if has_spare_variables else 1)
+    boxes = isolate(
+        system.equations, [*system.inequalities, *system.probabilities], allowance, deadline
+    )
+    if boxes is None or (boxes and len(system.equations) != system.dimension):
+        return None
+    roots: list[FieldPoint] = []
+    for box in boxes:
+        if not any(root.lies_within(box.centre, box.radii) for root in roots):
+            root = recognise(system.equations, box.centre, BITS * effort, deadline)
+            if root is None or not root.lies_within(box.centre, box.radii):
+                return None
+            roots.append(root)
+    points = (
+        tuple(map(root.value, system.probabilities))
+        for root in roots
+        if all(root.sign(terms) > 0 for terms in system.probabilities)
+        and all(root.sign(terms) >= 0 for terms in system.inequalities)
+    )
+    return Solutions(tuple(dict.fromkeys(points)))
+
+
+def by_z3(system: System, seconds: float, deadline: Deadline) -> Solutions:
+    """Ask for one solution after another, each time forbidding those already seen."""
+    import z3
+
+    context, limit = z3.Context(), deadline.share(1, at_most=seconds)
+    variables = [z3.Real(f"x{k}", context) for k in range(system.dimension)]
+
+    def number(value: Any) -> Any:
+        return z3.RealVal(to_text(value), context)
+
+    def formula(terms: Terms) -> Any:
+        return evaluate([(powers, number(from_flint(c))) for powers, c in terms], variables)
+
+    def equals(variable: Any, value: Algebraic) -> Any:
+        if value.rational is not None:
+            return variable == number(value.rational)
+        low, high = map(number, value.bracket())
+        terms = [((power,), number(c)) for power, c in enumerate(value.coefficients)]
+        return z3.And(evaluate(terms, [variable]) == 0, low < variable, variable < high)
+
+    solver, probabilities = (
+        z3.Tactic("qfnra-nlsat", context).solver(),
+        [*map(formula, system.probabilities)],
+    )
+    solver.add(*(each > 0 for each in probabilities))
+    solver.add(*(formula(terms) == 0 for terms in system.equations))
+    solver.add(*(formula(terms) >= 0 for terms in system.inequalities))
+    regular: list[tuple[Algebraic, ...]] = []
+    singular: list[tuple[Algebraic, ...]] = []
+    while len(singular) < 3:
+        solver.set(timeout=max(1, min(int(1000 * limit.left), 2**31)))
+        answer = solver.check()
+        if answer != z3.sat:
+            if answer == z3.unknown and "keyboard" in solver.reason_unknown():
+                raise KeyboardInterrupt
+            if answer == z3.unsat:
+                return Solutions((*regular, *singular))
+            return Solutions((*regular, *singular[:1]), decided=False)
+        model = solver.model()
+        point = [_from_z3(model.eval(each, True)) for each in variables]
+        values = tuple(_from_z3(model.eval(each, True)) for each in probabilities)
+        (regular if _looks_regular(system, point) else singular).append(values)
+        solver.add(z3.Not(z3.And(*map(equals, variables, point))))
+    return Solutions((*regular, singular[0]), endless=True)
+
+
+def _from_z3(value: Any) -> Algebraic:
+    import z3
+
+    if z3.is_rational_value(value):
+        return Algebraic.of(flint.fmpq(value.as_string()))
+    polynomial, digits = flint.fmpz_poly([flint.fmpz(c.as_string()) for c in value.poly()]), 10
+    while True:
+        digits *= 2
+        with flint.ctx.workprec(4 * digits):
+            slack = flint.arb(0, 1) * flint.fmpq(1, 10**digits)
+            ball = flint.fmpq(value.approx(digits).as_string()) + slack
+            if found := Algebraic.within(polynomial, ball):
+                return found
+
+
+def _looks_regular(system: System, point: list[Algebraic]) -> bool:
+    """A guess, used only to stop asking: a list that it cuts short is never called complete."""
+    if len(system.equations) < system.dimension:
+        return False
+    near = [to_flint(each.rounded(30)) for each in point]
+    rows = []
+    for terms in system.equations:
+        size = sum(abs(factor) for _, factor in terms)
+        rows.append([float(evaluate(derivative(terms, k), near) / size) for k in range(len(near))])
+    return bool(np.linalg.matrix_rank(np.array(rows), tol=1e-13) == system.dimension)
