@@ -1,0 +1,1 @@
+"""Put theorems about Markov games on trial."""

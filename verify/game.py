@@ -1,0 +1,345 @@
+"""The Markov game: states s, joint actions a = (a1, ..., an), transitions P(s'|s,a), discount γ.
+
+Rewards are not part of it, since they are what inverse RL looks for. So that no algorithm needs
+a special case, every row of P is a distribution: one that cannot be played is a self-loop, and in
+a terminal state each player has action 0 as its one placeholder.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from fractions import Fraction
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from verify import integers
+from verify.distributions import distributions, was_closed
+from verify.errors import InputError, TooLarge, quoted
+from verify.integers import Integers, Mask
+from verify.names import Names, is_whole, listed
+from verify.numbers import Exact, exact, for_people
+from verify.rationals import Rationals, frozen
+from verify.reading import Deferred, Tolerances, read_array
+from verify.sparse import SparseRows
+
+MAX_PLAYERS = 30
+MAX_ROWS = 100_000_000  # states times joint actions
+
+
+class Layout:
+    """Who plays, in which states, with which actions: a game without its numbers."""
+
+    def __init__(
+        self,
+        actions: Any,
+        states: Any = 1,
+        players: Any = None,
+        *,
+        terminal: Any = None,
+        available: Any = None,
+    ) -> None:
+        """`states`, and each player's entry in `actions`, are names or a count."""
+        if isinstance(actions, Mapping):
+            keys, given = Names.of(list(actions), "actions"), list(actions.values())
+            players = keys if players is None else Names.of(players, "players")
+            for key in keys:
+                players.position(key, "player", "actions")
+            for player in (player for player in players if player not in keys):
+                raise InputError(f"actions: none are listed for player {quoted(player)}")
+            actions = [given[keys.index(player)] for player in players]
+        if isinstance(actions, str) or not hasattr(actions, "__len__") or not len(actions):
+            raise InputError(f"actions: expected one entry per player, got {quoted(actions)}")
+        if len(actions) > MAX_PLAYERS:
+            raise TooLarge(f"players: {len(actions)} are more than the limit of {MAX_PLAYERS}")
+        self.n_players = len(actions)
+        self.players = _names(self.n_players if players is None else players, "p", "players")
+        if len(self.players) != self.n_players:
+            raise InputError(f"players: {len(self.players)} names for {self.n_players} players")
+        self.actions = tuple(
+            _names(each, "a", f"actions.{player}") for player, each in zip(self.players, actions)
+        )
+        if not is_whole(states):
+            self.states = Names.of(states, "states")
+        self.n_states = _count(states, "states") if is_whole(states) else len(self.states)
+        self.action_counts = tuple(map(len, self.actions))
+        self.n_joint = math.prod(self.action_counts)
+        self.shape = (self.n_states, *self.action_counts)
+        if self.n_states * self.n_joint > MAX_ROWS:
+            raise TooLarge(
+                f"actions: {self.n_states:,} states times {self.n_joint:,} joint actions"
+                f" is more than the limit of {MAX_ROWS:,}"
+            )
+        self.terminal = frozen(self._terminal(terminal))
+        self.available = tuple(map(frozen, self._available(available)))
+
+    @cached_property
+    def states(self) -> Names:
+        return Names.numbered("s", self.n_states)
+
+    @cached_property
+    def all_playable(self) -> bool:
+        return not self.terminal.any() and all(mask.all() for mask in self.available)
+
+    @cached_property
+    def playable(self) -> Mask:
+        """`playable[s, a1, ..., an]`: the state is not terminal and every action is available."""
+        mask = np.ones(self.shape, dtype=bool)
+        if not self.all_playable:
+            mask[self.terminal] = False
+            for player, available in enumerate(self.available):
+                mask &= available.reshape(self.axis_shape(player))
+        return frozen(mask)
+
+    def axis_shape(self, player: int) -> tuple[int, ...]:
+        """The shape in which a table [s, a_player] broadcasts over [s, a1, ..., an]."""
+        counts = (count if k == player else 1 for k, count in enumerate(self.action_counts))
+        return (self.n_states, *counts)
+
+    def name_row(self, row: int) -> str:
+        """A state and joint action in the user's words, from the ravel of (s, a1, ..., an)."""
+        state, *joint = np.unravel_index(row, self.shape)
+        actions = f"actions {[names[action] for names, action in zip(self.actions, joint)]}"
+        return actions if self.n_states == 1 else f"state {quoted(self.states[state])}, {actions}"
+
+    def _terminal(self, terminal: Any) -> Mask:
+        mask = np.zeros(self.n_states, dtype=bool)
+        if terminal is None:
+            return mask
+        if isinstance(terminal, str | dict) or not hasattr(terminal, "__iter__"):
+            raise InputError(f"terminal: expected a list of states, got {quoted(terminal)}")
+        states = terminal if isinstance(terminal, np.ndarray) else list(terminal)
+        if len(states) and isinstance(states[0], bool | np.bool_):
+            return _mask(states, mask.shape, "terminal")
+        mask[[self.states.find(state, "state", "terminal") for state in states]] = True
+        return mask
+
+    def _available(self, available: Any) -> list[Mask]:
+        masks = [np.ones((self.n_states, count), dtype=bool) for count in self.action_counts]
+        if isinstance(available, Mapping):
+            for state, by_player in available.items():
+                self._restrict(masks, state, by_player)
+        elif available is not None:
+            if not hasattr(available, "__len__") or len(available) != self.n_players:
+                raise InputError(f"available: expected a table per player, got {quoted(available)}")
+            masks = [_mask(available[k], m.shape, f"available[{k}]") for k, m in enumerate(masks)]
+        if available is not None or self.terminal.any():
+            for player, mask in zip(self.players, masks):
+                mask[self.terminal] = np.arange(mask.shape[1]) == 0
+                for state in np.flatnonzero(~mask.any(axis=1))[:1]:
+                    raise InputError(
+                        f"available: {quoted(player)} has no action in state"
+                        f" {quoted(self.states[state])}; give it one, or make the state terminal"
+                    )
+        return masks
+
+    def _restrict(self, masks: list[Mask], state: Any, by_player: Any) -> None:
+        row, where = self.states.find(state, "state", "available"), f"available.{state}"
+        if not isinstance(by_player, Mapping):
+            raise InputError(f"{where}: expected actions by player, got {quoted(by_player)}")
+        for name, actions in by_player.items():
+            player = self.players.find(name, "player", where)
+            if not isinstance(actions, list | tuple):
+                raise InputError(f"{where}.{name}: expected a list, got {quoted(actions)}")
+            columns = [self.actions[player].find(a, "action", f"{where}.{name}") for a in actions]
+            masks[player][row] = False
+            masks[player][row, columns] = True
+
+
+class Game(Layout):
+    """An immutable Markov game.
+
+    `transitions` is dense, `[s, a1, ..., an, s']`, or a SciPy sparse matrix whose rows are the
+    ravel of `(s, a1, ..., an)`; then `actions` must give each player's count or names.
+    `start` is a state, a table by state or a vector. `terminal` lists states. `available` is
+    `{state: {player: actions}}`, or a mask `[s, a]` per player. Unplayable rows are ignored.
+    """
+
+    def __init__(
+        self,
+        transitions: Any,
+        discount: Any,
+        *,
+        actions: Any = None,
+        states: Any = None,
+        players: Any = None,
+        start: Any = None,
+        terminal: Any = None,
+        available: Any = None,
+    ) -> None:
+        rows, tolerances, dense_counts = _read_transitions(transitions)
+        if actions is None and dense_counts is None:
+            raise InputError("actions: sparse transitions need actions=(A1, ..., An)")
+        super().__init__(
+            dense_counts if actions is None else actions,
+            rows.n_columns if states is None else states,
+            players,
+            terminal=terminal,
+            available=available,
+        )
+        if dense_counts not in (None, self.action_counts):
+            raise InputError(
+                f"actions: {self.action_counts} are listed, but transitions has {dense_counts}"
+            )
+        if rows.shape != (expected := (self.n_states * self.n_joint, self.n_states)):
+            raise InputError(
+                f"transitions: {self.n_states} states and actions {self.action_counts} need"
+                f" {expected[0]} rows of {expected[1]}, got {rows.shape[0]} rows of {rows.shape[1]}"
+            )
+        self.discount: Fraction = Exact(exact(discount, "discount"))
+        if not 0 <= self.discount < 1:
+            raise InputError(
+                f"discount: must be at least 0 and below 1, got {for_people(self.discount)}"
+            )
+        if not self.all_playable:
+            rows, tolerances = self._with_self_loops(rows, tolerances)
+        data = distributions(
+            rows.data, rows.indptr, tolerances, lambda row: f"transitions, {self.name_row(row)}"
+        )
+        self.transitions = SparseRows(
+            frozen(rows.indptr), frozen(rows.indices), data, self.n_states
+        )
+        self.start = None if start is None else self._start(start)
+        self._sealed = True
+
+    @staticmethod
+    def simultaneous(actions: Any, *, players: Any = None) -> Game:
+        """The one-shot game with these actions: one state, and a discount of 0."""
+        layout = Layout(actions, players=players)
+        count = layout.n_joint
+        ones = Rationals(np.ones(count, dtype=np.int64))
+        stay = SparseRows(np.arange(count + 1), np.zeros(count, dtype=np.int64), ones, 1)
+        return Game(stay, 0, actions=layout.actions, players=layout.players)
+
+    @property
+    def one_shot(self) -> bool:
+        return self.n_states == 1 and self.discount == 0
+
+    @property
+    def closed_parts(self) -> list[str]:
+        """The parts in which a row of floats was closed to sum to exactly 1."""
+        parts = {"transitions": self.transitions.data, "start": self.start}
+        return [name for name, rows in parts.items() if rows is not None and was_closed(rows)]
+
+    def replace(self, **changes: Any) -> Game:
+        """This game with some of the constructor's arguments changed."""
+        names = ["transitions", "discount", "actions", "players", "start", "terminal", "available"]
+        arguments = {name: getattr(self, name) for name in names}
+        return Game(**{"states": vars(self).get("states"), **arguments, **changes})
+
+    def __setattr__(self, name: str, value: object) -> None:
+        if "_sealed" in vars(self):
+            raise AttributeError(f"a Game cannot change; use game.replace({name}=...)")
+        super().__setattr__(name, value)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Game):
+            return NotImplemented
+        compared = ("shape", "discount", "players", "actions", "states", "start", "transitions")
+        return self is other or (
+            all(getattr(self, name) == getattr(other, name) for name in compared)
+            and np.array_equal(self.playable, other.playable)
+        )
+
+    def __hash__(self) -> int:
+        return hash((self.shape, self.discount))
+
+    def __repr__(self) -> str:
+        players = f"{self.n_players} player{'s' * (self.n_players > 1)}"
+        lines = [f"One-shot game, {players}"]
+        if not self.one_shot:
+            states = f"{self.n_states:,} state{'s' * (self.n_states > 1)}"
+            lines = [f"Markov game, {players}, {states}, discount {for_people(self.discount)}"]
+            lines.append(f"  states: {listed(self.states)}")
+        for label, mask in (
+            ("start", self.start and self.start.signs),
+            ("terminal", self.terminal),
+        ):
+            if mask is not None and mask.any():
+                lines.append(f"  {label}: {listed([self.states[s] for s in np.flatnonzero(mask)])}")
+        lines += [f"  {name} plays: {listed(own)}" for name, own in zip(self.players, self.actions)]
+        return "\n".join(lines)
+
+    def _with_self_loops(
+        self, rows: SparseRows, tolerances: Tolerances
+    ) -> tuple[SparseRows, Tolerances]:
+        playable = self.playable.ravel()
+        idle = np.flatnonzero(~playable)
+        if np.array_equal(rows.indptr[idle] + 1, rows.indptr[idle + 1]):
+            loops = rows.indptr[idle]
+            is_loop = (rows.indices[loops] == idle // self.n_joint).all()
+            if is_loop and (rows.data.floats[loops] == 1).all():
+                return rows, tolerances
+        indptr = integers.offsets(np.where(playable, np.diff(rows.indptr), 1))
+        source = np.full(indptr[-1], len(rows.data))  # of each entry; past the end stands a 1
+        source[integers.spread(playable, indptr)] = rows.entries_of(np.flatnonzero(playable))[0]
+        indices = np.append(rows.indices, 0)[source]
+        indices[indptr[idle]] = idle // self.n_joint
+        if type(rows.data) is Deferred:
+            data: Rationals = Deferred(np.append(rows.data.floats, 1.0))
+        else:
+            data = Rationals.concatenate([rows.data, Rationals.of([1])])
+        if np.ndim(tolerances):
+            tolerances = np.append(tolerances, 0.0)[source]
+        return SparseRows(indptr, indices, data[source], self.n_states), tolerances
+
+    def _start(self, start: Any) -> Rationals:
+        if isinstance(start, str) or is_whole(start):
+            is_start = np.arange(self.n_states) == self.states.find(start, "state", "start")
+            return Rationals(is_start.astype(np.int64))
+        if isinstance(start, Mapping):
+            table, start = start, [0] * self.n_states
+            for state, probability in table.items():
+                start[self.states.find(state, "state", "start")] = probability
+        vector, tolerances = read_array(start, "start")
+        if vector.shape != (self.n_states,):
+            raise InputError(f"start: expected shape ({self.n_states},), got {vector.shape}")
+        return distributions(vector, np.array([0, self.n_states]), tolerances, lambda _: "start")
+
+
+def _read_transitions(given: Any) -> tuple[SparseRows, Tolerances, tuple[int, ...] | None]:
+    """The rows, their entries' tolerances, and the action counts if the shape tells them."""
+    if isinstance(given, SparseRows):
+        return given, 0.0, None
+    if hasattr(given, "tocsr"):
+        matrix = given.tocsr()
+        if not (matrix.has_canonical_format and matrix.data.all()):
+            matrix = matrix.copy()
+            matrix.sum_duplicates()
+            matrix.eliminate_zeros()
+
+        def name(index: tuple[int, ...]) -> str:
+            row = np.searchsorted(matrix.indptr, index[0], side="right") - 1
+            return f"transitions[{row}, {matrix.indices[index]}]"
+
+        data, tolerances = read_array(matrix.data, "transitions", name)
+        indptr: Integers = matrix.indptr.astype(np.int64)
+        return SparseRows(indptr, matrix.indices.copy(), data, matrix.shape[-1]), tolerances, None
+    table, tolerances = read_array(given, "transitions")
+    if table.ndim < 3 or table.shape[0] != table.shape[-1] or not table.size:
+        raise InputError(f"transitions: expected shape (S, A1, ..., An, S), got {table.shape}")
+    rows = SparseRows.from_dense(table.reshape(-1, len(table)))
+    if np.ndim(tolerances):
+        tolerances = np.reshape(tolerances, rows.shape)[rows.row_of_entry, rows.indices]
+    return rows, tolerances, table.shape[1:-1]
+
+
+def _count(count: Any, where: str) -> int:
+    if not 1 <= count <= MAX_ROWS:
+        raise InputError(f"{where}: expected a count from 1 to {MAX_ROWS:,}, got {quoted(count)}")
+    return int(count)
+
+
+def _names(given: Any, prefix: str, where: str) -> Names:
+    return (
+        Names.numbered(prefix, _count(given, where)) if is_whole(given) else Names.of(given, where)
+    )
+
+
+def _mask(given: Sequence[Any] | Mask, shape: tuple[int, ...], where: str) -> Mask:
+    mask = np.array(given, dtype=None if isinstance(given, np.ndarray) else object)
+    if mask.shape != shape or not (mask.dtype == bool or np.isin(mask, (0, 1)).all()):
+        raise InputError(f"{where}: expected True or False in shape {shape}, got {quoted(given)}")
+    return mask.astype(bool)

@@ -1,0 +1,85 @@
+"""Integer arrays that never overflow: int64 while a result is sure to fit, else Python ints."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Integers = NDArray[Any]
+Floats = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+
+LIMIT = 2**62
+_SMALL = 48  # for this few entries Python ints cost less than checking a bound
+
+
+def magnitude(array: Integers | int) -> int:
+    if isinstance(array, int):
+        return abs(array)
+    return max(int(array.max()), -int(array.min())) if array.size else 0
+
+
+def narrowed(array: Integers) -> Integers:
+    """The same integers, as int64 if they all fit."""
+    if array.dtype == np.int64:
+        return array
+    return array.astype(np.int64 if magnitude(array) < LIMIT else object, copy=False)
+
+
+def widened(array: Integers, factor: Integers | int) -> Integers:
+    """The same integers, in a type that has room to multiply them by `factor`."""
+    if array.dtype == object:
+        return array
+    may_fit = array.size > _SMALL and (isinstance(factor, int) or factor.dtype != object)
+    if may_fit and max(magnitude(array), 1) * magnitude(factor) < LIMIT:
+        return array
+    return array.astype(object)
+
+
+def product(left: Integers, right: Integers | int) -> Integers:
+    if isinstance(right, int):
+        if right == 1:
+            return left
+    elif right.size > left.size:
+        left, right = right, left
+    left = widened(left, right)
+    return np.asarray(left * right, dtype=left.dtype)
+
+
+def total(left: Integers, right: Integers) -> Integers:
+    left, right = widened(left, 2), widened(right, 2)
+    return np.asarray(left + right, dtype=np.result_type(left, right))
+
+
+def lcm(left: Integers, right: Integers) -> Integers:
+    return product(np.asarray(left // np.gcd(left, right), np.result_type(left, right)), right)
+
+
+def segment_reduce(operation: np.ufunc, array: NDArray[Any], indptr: Integers, empty: int) -> Any:
+    """`operation` over each slice `array[indptr[k]:indptr[k + 1]]`, empty ones included."""
+    starts = indptr[:-1]
+    filled = starts < indptr[1:]
+    if filled.all():
+        return operation.reduceat(array, starts)
+    result = np.full((len(starts), *array.shape[1:]), empty, dtype=array.dtype)
+    result[filled] = operation.reduceat(array, starts[filled])
+    return result
+
+
+def segment_lcm(array: Integers, indptr: Integers) -> Integers:
+    largest = segment_reduce(np.maximum, array, indptr, 1)
+    if not (spread(largest, indptr) % array).any():
+        return largest
+    return narrowed(segment_reduce(np.lcm, array.astype(object), indptr, 1))
+
+
+def spread(per_segment: NDArray[Any], indptr: Integers) -> NDArray[Any]:
+    """Each segment's value, repeated for its entries."""
+    return per_segment.repeat(indptr[1:] - indptr[:-1], axis=0)
+
+
+def offsets(lengths: NDArray[Any]) -> Integers:
+    """The `indptr` of segments with these lengths."""
+    indptr = np.zeros(len(lengths) + 1, dtype=np.int64)
+    lengths.cumsum(out=indptr[1:])
+    return indptr

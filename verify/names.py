@@ -1,0 +1,78 @@
+"""The names of players, states and actions, and how users' references to them are looked up."""
+
+import unicodedata
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from verify.errors import InputError, quoted, unknown_name
+
+
+def tidy(name: str) -> str:
+    """One spelling for text that looks the same: no stray spaces, accents composed."""
+    return unicodedata.normalize("NFC", name.strip())
+
+
+class Names(tuple[str, ...]):
+    """A tuple of distinct names that finds a position quickly."""
+
+    @staticmethod
+    def of(names: object, where: str) -> "Names":
+        if isinstance(names, Names):
+            return names
+        if isinstance(names, str | dict | set) or not isinstance(names, Iterable):
+            raise InputError(f"{where}: expected a list of names, got {quoted(names)}")
+        result = Names(_as_name(name, where) for name in names)
+        if not result:
+            raise InputError(f"{where}: the list is empty; give at least one name")
+        if len(result.positions) < len(result):
+            twice = next(name for k, name in enumerate(result) if result.positions[name] != k)
+            raise InputError(f"{where}: the name {quoted(twice)} appears twice")
+        return result
+
+    @staticmethod
+    def numbered(prefix: str, count: int) -> "Names":
+        return Names(f"{prefix}{number}" for number in range(count))
+
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        return {name: position for position, name in enumerate(self)}
+
+    def position(self, name: object, kind: str, where: str) -> int:
+        """Where a name stands. A whole number is read as a name too."""
+        if isinstance(name, str) and name in self.positions:
+            return self.positions[name]
+        tidied = _as_name(name, where)
+        if tidied not in self.positions:
+            raise unknown_name(kind, name, self, where)
+        return self.positions[tidied]
+
+    def find(self, reference: object, kind: str, where: str) -> int:
+        """Where a name stands. A whole number is read as the position itself."""
+        if not is_whole(reference):
+            return self.position(reference, kind, where)
+        if not 0 <= (position := int(reference)) < len(self):  # type: ignore[call-overload]
+            raise InputError(f"{where}: no {kind} {quoted(position)} among 0 to {len(self) - 1}")
+        return position
+
+
+def is_whole(value: object) -> bool:
+    return isinstance(value, int | np.integer) and not isinstance(value, bool)
+
+
+def listed(names: Sequence[str], most: int = 6) -> str:
+    shown = [*names[: most - 2], "...", names[-1]] if len(names) > most else names
+    return ", ".join(shown)
+
+
+def _as_name(name: object, where: str) -> str:
+    if is_whole(name) and abs(name) < 2**63:  # type: ignore[arg-type]
+        return str(name)
+    if not isinstance(name, str) or not name.strip():
+        raise InputError(f"{where}: expected a name, got {quoted(name)}")
+    if name.strip() == "*":
+        raise InputError(f"{where}: '*' stands for all names, so it cannot be one")
+    if not name.isprintable() and any(unicodedata.category(each) == "Cs" for each in name):
+        raise InputError(f"{where}: {quoted(name)} is not valid Unicode")
+    return tidy(str(name))

@@ -1,0 +1,183 @@
+"""Single numbers: the one rule that reads them exactly, and how they are printed.
+
+Text is exact as written. A float of up to 15 significant digits is that decimal. A longer one is
+a printed float: the fraction with denominator up to 10^6 that rounds to it, else its binary value.
+"""
+
+from __future__ import annotations
+
+import math
+import re
+from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal
+from fractions import Fraction
+from numbers import Rational
+from typing import Any
+
+import numpy as np
+
+from verify.errors import InputError, TooLarge, quoted
+
+MAX_EXPONENT = 10_000
+MAX_DIGITS = 1_000_000
+DECIMAL = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
+
+_NUMBER = re.compile(
+    r"([-+]?)\s*(?=\.?[0-9])([0-9]*)(?:\.([0-9]*))?(?:[eE]([-+]?[0-9]+))?(?:\s*/\s*([0-9]+))?"
+)
+_LONG_BITS = 2000  # beyond this FLINT is faster, and Python may refuse to print
+# By size in bytes: the digits that a float always keeps, and the largest denominator to guess.
+_PRECISION = {8: (15, 10**6), 4: (6, 10**3), 2: (3, 10)}
+
+
+class Exact(Fraction):
+    """A Fraction that prints at any length, whatever Python's limit on digits."""
+
+    __slots__ = ()
+
+    @classmethod
+    def ratio(cls, numerator: int, denominator: int) -> Exact:
+        if denominator.bit_length() < _LONG_BITS:
+            return cls(numerator, denominator)
+        from flint import fmpq
+
+        return from_flint(fmpq(numerator, denominator))
+
+    def __str__(self) -> str:
+        return to_text(self)
+
+    def __repr__(self) -> str:
+        return f"Fraction({integer_text(self.numerator)}, {integer_text(self.denominator)})"
+
+
+def to_flint(number: Fraction | int) -> Any:
+    from flint import fmpq
+
+    return fmpq(number.numerator, number.denominator)
+
+
+def from_flint(number: Any) -> Exact:
+    result = Exact()
+    # Already in lowest terms, and Python's gcd is quadratic.
+    result._numerator = int(number.numerator)  # type: ignore[attr-defined]
+    result._denominator = int(number.denominator)  # type: ignore[attr-defined]
+    return result
+
+
+def exact(value: object, where: str = "number") -> Fraction:
+    """The rational that a user means by an int, Fraction, float, Decimal or text."""
+    if isinstance(value, Fraction) and type(value.numerator) is type(value.denominator) is int:
+        return value
+    if isinstance(value, bool | np.bool_):
+        raise InputError(f"{where}: expected a number, got {value}")
+    if isinstance(value, Rational):
+        return Fraction(int(value.numerator), int(value.denominator))
+    if isinstance(value, float | np.floating):
+        if not math.isfinite(value):
+            raise InputError(f"{where}: expected a finite number, got {value}")
+        return Fraction(*float_ratio(value))
+    if isinstance(value, str | Decimal):
+        return _from_text(str(value), where)
+    if type(value).__name__ in ("fmpq", "fmpz"):
+        return from_flint(value)
+    raise InputError(f"{where}: expected a number, got {quoted(value)}")
+
+
+def float_ratio(value: Any) -> tuple[int, int]:
+    """The numerator and denominator that a finite float stands for."""
+    width = getattr(value, "itemsize", 8)
+    if width >= 8:
+        value, width = float(value), 8
+    digits, largest_denominator = _PRECISION[width]
+    shortest = str(value)
+    if significant_digits(shortest) <= digits:
+        return Decimal(shortest).as_integer_ratio()
+    # Walk the convergents of the continued fraction; the first that rounds back is the simplest.
+    binary = top, bottom = float(value).as_integer_ratio()
+    p, q, earlier_p, earlier_q = 1, 0, 0, 1
+    while bottom:
+        whole, remainder = divmod(top, bottom)
+        top, bottom = bottom, remainder
+        p, q, earlier_p, earlier_q = whole * p + earlier_p, whole * q + earlier_q, p, q
+        if q > largest_denominator:
+            break
+        if type(value)(p / q) == value:
+            return p, q
+    return binary
+
+
+def significant_digits(decimal: str) -> int:
+    return len(decimal.lower().partition("e")[0].replace(".", "").strip("+-0"))
+
+
+def is_number(text: str) -> bool:
+    return _NUMBER.fullmatch(text) is not None
+
+
+def _from_text(text: str, where: str) -> Fraction:
+    if len(text) > MAX_DIGITS:
+        raise TooLarge(f"{where}: {quoted(text)} is longer than {MAX_DIGITS:,} characters")
+    match = _NUMBER.fullmatch(text.strip().replace("−", "-"))
+    if not match:
+        raise InputError(f"{where}: {quoted(text)} is not a number; write it like 3, 0.25 or 1/3")
+    sign, whole, decimals, exponent, divisor = match.groups("")
+    if len(exponent) > 12 or abs(int(exponent or 0)) > MAX_EXPONENT:
+        raise TooLarge(f"{where}: the exponent of {quoted(text)} is beyond ±{MAX_EXPONENT:,}")
+    numerator, denominator = _integer(whole + decimals), _integer(divisor or "1")
+    if denominator == 0:
+        raise InputError(f"{where}: {quoted(text)} divides by zero")
+    shift = int(exponent or 0) - len(decimals)
+    numerator *= -1 if sign == "-" else 1
+    return Exact.ratio(numerator * 10 ** max(shift, 0), denominator * 10 ** max(-shift, 0))
+
+
+def _integer(digits: str) -> int:
+    if len(digits) < _LONG_BITS // 4:
+        return int(digits)
+    from flint import fmpz
+
+    return int(fmpz(digits))
+
+
+def integer_text(number: int) -> str:
+    if number.bit_length() < _LONG_BITS:
+        return str(number)
+    from flint import fmpz
+
+    return str(fmpz(number))
+
+
+def to_text(number: Fraction | int) -> str:
+    """The number in full, as `p/q` or `p`."""
+    numerator = integer_text(number.numerator)
+    return f"{numerator}/{integer_text(number.denominator)}".removesuffix("/1")
+
+
+def to_decimal(number: Fraction | int, digits: int = 6) -> str:
+    """The number rounded to a few significant digits, at any magnitude."""
+    if number == 0 or abs(binary_exponent(number)) < 1000:
+        return f"{float(number):.{digits}g}"
+    context = Context(prec=digits + 20, Emax=MAX_EMAX, Emin=MIN_EMIN)
+    exponent = binary_exponent(number)
+    mantissa = Decimal(float(number / Fraction(2) ** exponent))
+    return f"{context.multiply(mantissa, context.power(2, exponent)):.{digits}g}"
+
+
+def for_people(number: Fraction | int) -> str:
+    """A short fraction with its decimal beside it; a long one as the decimal and its length."""
+    text = to_text(number)
+    if len(text) > 30:
+        return f"about {to_decimal(number, 10)} ({sum(map(str.isdigit, text)):,} digits in full)"
+    return text if number.denominator == 1 else f"{text} ({to_decimal(number)})"
+
+
+def binary_exponent(number: Fraction | int) -> int:
+    """An e with 2^(e-2) < |number| < 2^e, for a number that is not 0."""
+    return number.numerator.bit_length() - number.denominator.bit_length() + 1
+
+
+def to_float(numerator: int, denominator: int = 1) -> float:
+    """The nearest float, which is infinite beyond the floats' range."""
+    try:
+        return numerator / denominator
+    except OverflowError:
+        return math.inf if numerator > 0 else -math.inf
