@@ -1,0 +1,5 @@
+import sys
+
+from mairl.cli import main
+
+sys.exit(main())

@@ -1,0 +1,105 @@
+"""Re-checking a certificate, with the standalone checker."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import Any
+
+from verify import certificates, checker
+from verify.errors import InputError
+from verify.numbers import Exact, for_people
+from verify.problem import Problem
+from verify.verdict import headline, worded
+
+
+@dataclass(frozen=True)
+class Check:
+    """Whether a certificate is `valid`; then its `claim`, else the `reason`."""
+
+    valid: bool
+    kind: str
+    claim: dict[str, Any] = field(default_factory=dict)
+    reason: str | None = None
+
+    def __bool__(self) -> bool:
+        return self.valid
+
+    def __repr__(self) -> str:
+        if not self.valid:
+            return f"Not valid: {self.reason}."
+        claim = dict(self.claim)
+        if self.kind not in ("gap", "enclosure"):
+            lines = [
+                f"  {key}: {_shown(value)}" for key, value in claim.items() if value is not None
+            ]
+            return "\n".join([f"Valid {self.kind} certificate. It proves:", *lines])
+        epsilon = _number(claim["epsilon"])
+        lines = [headline(claim["is_nash"], claim["concept"], claim["from_start"], epsilon)]
+        for key, label in (("gap", "gap over all states"), ("start_gap", "gap from the start")):
+            if claim[key] is not None:
+                low, high = claim[key] if self.kind == "enclosure" else [claim[key]] * 2
+                lines.append(f"{label}: {worded((_number(low), _number(high)))}")
+        return "\n  ".join(["Valid. The certificate proves:", *lines])
+
+
+def check(certificate: Any, problem: Problem | None = None) -> Check:
+    """Check a certificate, given as data or as a path; with `problem`, also that it is about that.
+
+    A false proof gives a result that is false. What is no certificate at all raises InputError.
+    """
+    is_path = isinstance(certificate, str | os.PathLike)
+    try:
+        data = checker.read(certificate) if is_path else certificate
+        claim = checker.check(data)
+    except checker.Unreadable as error:
+        raise InputError(
+            f"{certificate if is_path else 'certificate'}: unreadable: {error}"
+        ) from None
+    except checker.FalseProof as error:
+        return Check(False, data["kind"], reason=str(error))
+    if problem is not None and (part := _difference(data, problem)):
+        return Check(False, data["kind"], reason=f"the proof holds, but its {part} is not this one")
+    return Check(True, data["kind"], claim)
+
+
+def _difference(certificate: dict[str, Any], problem: Problem) -> str | None:
+    """The first part of the problem that the certificate states otherwise."""
+    game = checker.Game(certificates.game_block(problem.game))
+    if _meaning(game) != _meaning(checker.Game(certificate["game"])):
+        return "game"
+    if problem.policy is not None and "policy" in certificate:
+        own = certificates.policy_block(problem.game, problem.policy)
+        if _rows(game.read_policy(own)) != _rows(game.read_policy(certificate["policy"])):
+            return "policy"
+    if problem.reward is not None and "reward" in certificate:
+        own = certificates.reward_block(problem.game, problem.reward)
+        pairs = zip(game.read_reward(own), game.read_reward(certificate["reward"]))
+        if any(_rows(mine) != _rows(theirs) for mine, theirs in pairs):
+            return "reward"
+    return None
+
+
+def _rows(rows: list[checker.Scaled]) -> list[list[Fraction]]:
+    return [[Fraction(top, bottom) for top in tops] for tops, bottom in rows]
+
+
+def _meaning(game: checker.Game) -> tuple[Any, ...]:
+    """What a game block says, however its numbers are spelled and its successors ordered."""
+    moves = [
+        [sorted((t, Fraction(p, total)) for t, p in zip(*row) if p) for row in rows]
+        for rows, total in game.moves
+    ]
+    start = game.start and _rows([game.start])
+    return game.players, game.states, game.actions, game.discount, start, game.playable, moves
+
+
+def _number(text: str) -> Fraction:
+    return Exact.ratio(*checker.ratio(text))
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, str) and checker.NUMBER.fullmatch(value):
+        return for_people(_number(value))
+    return ", ".join(map(_shown, value)) if isinstance(value, list) else str(value)

@@ -1,0 +1,43 @@
+"""Reading text from disk, and writing so that an interruption leaves the old file whole."""
+
+import os
+from pathlib import Path
+
+from verify.errors import InputError, TooLarge
+
+Location = str | os.PathLike[str]
+MAX_TEXT_BYTES = 2**30
+
+
+def read_text(path: Location) -> str:
+    try:
+        if os.path.getsize(path) > MAX_TEXT_BYTES:
+            raise TooLarge("a text file may hold at most 1 GiB; keep games this large as .npz")
+        return Path(path).read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise InputError(f"cannot read it: {error.strerror}") from None
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InputError(f"line {line} is not UTF-8 text; save the file as UTF-8") from None
+
+
+def write_atomically(path: Location, content: bytes | str) -> None:
+    data = content.encode() if isinstance(content, str) else content
+    target = Path(os.path.realpath(path))
+    draft = target.parent / f".{os.urandom(6).hex()}.part"
+    try:
+        if os.path.exists(path) and not os.path.isfile(path):  # a pipe or device cannot be swapped
+            Path(path).write_bytes(data)
+            return
+        try:
+            with open(draft, "xb") as file:
+                if target.exists():
+                    os.chmod(draft, target.stat().st_mode)
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+            os.replace(draft, target)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"{path}: cannot write it: {error.strerror}") from None
