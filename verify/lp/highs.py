@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from verify.equilibria.deadline import Deadline
+from verify.deadline import Deadline
 from verify.lp.basis import BASIC, LOWER, Basis, Places
 from verify.lp.standard import Indices, Integers, Mask, Standard
 

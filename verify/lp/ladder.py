@@ -13,7 +13,7 @@ from functools import cached_property
 
 import numpy as np
 
-from verify.equilibria.deadline import Deadline
+from verify.deadline import Deadline
 from verify.lp.basis import LOWER, UPPER, Basis, Outcome, Places
 from verify.lp.highs import Proposer
 from verify.lp.simplex import simplex

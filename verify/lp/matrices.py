@@ -58,6 +58,21 @@ def product(left: SparseRows, right: SparseRows) -> SparseRows:
     )
 
 
+def transpose(matrix: SparseRows) -> SparseRows:
+    return from_triplets(matrix.indices, matrix.row_of_entry, matrix.data, matrix.shape[::-1])
+
+
+def with_column(matrix: SparseRows, column: int, values: Rationals) -> SparseRows:
+    """The matrix, widened to end in `column`, which holds these values."""
+    rows = np.arange(matrix.shape[0])
+    return from_triplets(
+        np.append(matrix.row_of_entry, rows),
+        np.append(matrix.indices, np.full(len(rows), column)),
+        Rationals.concatenate([matrix.data, values]),
+        (len(rows), column + 1),
+    )
+
+
 def combine_rows(weights: Rationals, matrix: SparseRows) -> Rationals:
     """The vector `weights @ matrix`, at a cost that grows with the non-zero weights only."""
     rows = np.flatnonzero(weights.numerators)

@@ -7,6 +7,7 @@ come back by one rule: a removed row takes whatever multiplier makes its variabl
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -86,6 +87,15 @@ def presolve(program: LinearProgram) -> tuple[LinearProgram, list[Step]]:
         program = substituted[0]
         steps.append(substituted[1])
     return program, steps
+
+
+def restore(steps: Sequence[Step], vector: Rationals, *, is_point: bool) -> Rationals:
+    """A point or a direction of the smaller program, in the variables of the first."""
+    for step in steps[::-1]:
+        if isinstance(step, Substitution):
+            vector = step.transform @ vector
+            vector = vector + step.offset if is_point else vector
+    return vector
 
 
 def _tighten(program: LinearProgram) -> tuple[LinearProgram, Tightening] | None:

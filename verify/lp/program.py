@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -36,11 +36,35 @@ class Limit:
         return Limit(values, np.ones(values.shape, dtype=bool))
 
     @staticmethod
-    def of(given: Any, shape: tuple[int, ...], where: str, absent: float) -> Limit:
+    def read(given: Any, where: str, absent: float) -> Limit:
         """From one number or an array, in which None and the float `absent` mean no limit."""
         if given is None:
-            return Limit.none(shape)
-        limit = given if isinstance(given, Limit) else _read_limit(given, where, absent)
+            return Limit.none(1)
+        if isinstance(given, Limit):
+            return given
+        if isinstance(given, Rationals):
+            return Limit.at(given)
+        try:
+            array = np.asarray(given, dtype=None if isinstance(given, np.ndarray) else object)
+        except ValueError as error:
+            raise InputError(f"{where}: its rows differ in length") from error
+        if array.dtype.kind == "f":
+            missing = np.isnan(array) if math.isnan(absent) else array == absent
+        else:
+            flags = [
+                each is None or (isinstance(each, float | np.floating) and str(each) == str(absent))
+                for each in array.ravel()
+            ]
+            missing = np.reshape(flags, array.shape).astype(bool)
+        array = array.copy()
+        array[missing] = 0
+        values = Rationals.of(array.reshape(array.shape or 1), where)
+        return Limit(values, ~missing.reshape(values.shape))
+
+    @staticmethod
+    def of(given: Any, shape: tuple[int, ...], where: str, absent: float) -> Limit:
+        """As `read`, and spread over `shape`."""
+        limit = Limit.read(given, where, absent)
         try:
             return limit.broadcast(shape)
         except ValueError:
@@ -61,29 +85,11 @@ class Limit:
     def ravel(self) -> Limit:
         return Limit(self.values.ravel(), self.finite.ravel())
 
+    def __mul__(self, factors: Rationals) -> Limit:
+        return Limit(self.values * factors, self.finite)
+
     def __getitem__(self, index: Any) -> Limit:
         return Limit(self.values[index], self.finite[index])
-
-
-def _read_limit(given: Any, where: str, absent: float) -> Limit:
-    if isinstance(given, Rationals):
-        return Limit.at(given)
-    try:
-        array = np.asarray(given, dtype=None if isinstance(given, np.ndarray) else object)
-    except ValueError as error:
-        raise InputError(f"{where}: its rows differ in length") from error
-    if array.dtype.kind == "f":
-        missing = np.isnan(array) if math.isnan(absent) else array == absent
-    else:
-        flags = [
-            each is None or (isinstance(each, float | np.floating) and str(each) == str(absent))
-            for each in array.ravel()
-        ]
-        missing = np.reshape(flags, array.shape).astype(bool)
-    array = array.copy()
-    array[missing] = 0
-    values = Rationals.of(array.reshape(array.shape or 1), where)
-    return Limit(values, ~missing.reshape(values.shape))
 
 
 @dataclass(frozen=True, eq=False)
@@ -196,6 +202,20 @@ class LinearProgram:
     @property
     def shape(self) -> tuple[int, int]:
         return self.matrix.shape
+
+    def fixing(self, columns: Integers, values: Rationals) -> LinearProgram:
+        """The program with these variables held at these values."""
+        source = np.arange(self.shape[1])
+        source[columns] = self.shape[1] + np.arange(len(columns))
+        limits = Limits.concatenate([self.limits, Limits.equal_to(values)])[source]
+        return replace(self, limits=limits)
+
+    def homogeneous(self) -> LinearProgram:
+        """The program with every limit at 0. Its points are the directions that never leave this."""
+        sides = (self.row_limits, self.limits)
+        zeros = (Rationals.zeros(len(side)) for side in sides)
+        rows, own = (Limits(s.lower * zero, s.upper * zero) for s, zero in zip(sides, zeros))
+        return replace(self, row_limits=rows, limits=own)
 
     def take(self, rows: Integers) -> LinearProgram:
         """The program with only these rows."""

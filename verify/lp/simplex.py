@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from verify.equilibria.deadline import Deadline
+from verify.deadline import Deadline
 from verify.lp.basis import BASIC, LOWER, UPPER, Basis, Outcome
 from verify.lp.standard import Integers, Scaled, zeros
 

@@ -16,13 +16,13 @@ from typing import Any
 import numpy as np
 
 from verify import integers
-from verify.equilibria.deadline import Deadline
+from verify.deadline import Deadline
 from verify.errors import InputError
 from verify.integers import Integers, Mask
 from verify.lp.basis import Outcome, Status
 from verify.lp.ladder import Ladder
 from verify.lp.matrices import components, dot, ones, quotient
-from verify.lp.presolve import Step, Substitution, presolve
+from verify.lp.presolve import Step, Substitution, presolve, restore
 from verify.lp.program import Limits, LinearProgram
 from verify.lp.standard import Scaled, Standard, Triplets, zeros
 from verify.numbers import Exact
@@ -55,12 +55,12 @@ class Solution:
     @cached_property
     def point(self) -> Rationals:
         self._require("point", self.status != "infeasible")
-        return self._lifted(self._points, with_offset=True)
+        return restore(self._steps, _joined(self._points, self._n_columns), is_point=True)
 
     @cached_property
     def ray(self) -> Rationals:
         self._require("ray", self.status == "unbounded")
-        return self._lifted(self._rays, with_offset=False)
+        return restore(self._steps, _joined(self._rays, self._n_columns), is_point=False)
 
     @cached_property
     def duals(self) -> Rationals:
@@ -69,14 +69,6 @@ class Solution:
         for step, cost in zip(self._steps[::-1], self._costs[::-1]):
             duals = step.duals(cost * int(self.status == "optimal"), duals)
         return duals
-
-    def _lifted(self, pieces: Sequence[Piece], *, with_offset: bool) -> Rationals:
-        vector = _joined(pieces, self._n_columns)
-        for step in self._steps[::-1]:
-            if isinstance(step, Substitution):
-                vector = step.transform @ vector
-                vector = vector + step.offset if with_offset else vector
-        return vector
 
     def _require(self, part: str, present: bool) -> None:
         if not present:
@@ -104,7 +96,7 @@ class _Block:
         sides = [side.values.where(side.finite) for side in (own.lower, own.upper)]
         ends, self.unit = _lowest_terms(Rationals.stack(sides))
         part = matrix.part(members[n:], members[:n])
-        self.ladder = Ladder(Standard(part, *ends, own.lower.finite, own.upper.finite))  # type: ignore[call-arg]
+        self.ladder = Ladder(Standard(part, ends[0], ends[1], own.lower.finite, own.upper.finite))
 
 
 def _lowest_terms(values: Rationals) -> Scaled:
@@ -123,9 +115,9 @@ class Solver:
         self.program, self.time_limit = program, time_limit
         self.reduced, self._steps = presolve(program)
         matrix, self._row_scales = integer_rows(self.reduced)
-        rows = self.reduced.row_limits
-        scaled = (type(s)(s.values * self._row_scales, s.finite) for s in (rows.lower, rows.upper))
-        limits = Limits.concatenate([self.reduced.limits, Limits(*scaled)])
+        rows, scales = self.reduced.row_limits, self._row_scales
+        scaled = Limits(rows.lower * scales, rows.upper * scales)
+        limits = Limits.concatenate([self.reduced.limits, scaled])
         self._blocks = [_Block(matrix, limits, members) for members in _blocks(matrix)]
 
     def maximize(self, objective: Any) -> Solution:

@@ -1,0 +1,175 @@
+"""A feasible set as a PuLP model, and the way back from a float solver to an exact answer.
+
+To certify, what the user added is read back as linear priors, with the user's variables as new
+parameters and the integer ones held where the solver left them. That LP is then solved exactly.
+"""
+
+from __future__ import annotations
+
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pulp
+
+from verify.errors import InputError, Undecided, quoted, unknown_name
+from verify.feasible import optima, priors
+from verify.feasible.optima import Optimum
+from verify.feasible.system import System
+from verify.lp import Limit, LinearProgram
+from verify.lp.solver import integer_rows
+from verify.numbers import Exact, exact
+from verify.rationals import Rationals
+
+_OURS = "mairl_"
+_LONGEST_WHOLE = 10**12  # LP and MPS files keep 12 digits
+
+
+class PulpModel:
+    """`problem` is the PuLP model. Add constraints, variables and an objective to it.
+
+    `reward[player, s, a1, ..., an]` and `parameters[name]` are its variables. Variables are named
+    by position, so that no name in a game can upset a file: `theta_0`, `r_0_1_0_1`, `x_20`.
+    """
+
+    def __init__(self, system: System) -> None:
+        self._system, space = system, system.space
+        self.problem: Any = pulp.LpProblem("feasible_rewards", pulp.LpMinimize)
+        names = [f"theta_{k}" for k in range(space.first)]
+        names += ["r_" + "_".join(map(str, index)) for index in np.ndindex(space.shape)]
+        names += [f"x_{k}" for k in range(space.end, system.n_columns)]
+        self._variables = [self.problem.add_variable(name) for name in names]
+        self._columns = {name: column for column, name in enumerate(names)}
+        self.parameters = dict(zip(space.parameters, self._variables))
+        self.reward = np.fromiter(self._variables[space.first : space.end], object).reshape(
+            space.shape
+        )
+        self._add_rows(system.program)
+        self.problem.setObjective(pulp.LpAffineExpression([(self._variables[0], 0)]))
+
+    def _add_rows(self, program: LinearProgram) -> None:
+        # Rows are scaled to integers where those are short, so that files lose nothing.
+        whole, scales = integer_rows(program)
+        matrix, limits = program.matrix, program.row_limits
+        sizes = np.zeros(matrix.shape[0], dtype=object)
+        np.maximum.at(sizes, whole.rows, np.abs(whole.values))
+        is_short = (sizes < _LONGEST_WHOLE) & (np.diff(matrix.indptr) > 1)
+        scales = scales.where(is_short) + Rationals((~is_short).astype(np.int64))
+        values = (matrix.data * scales[whole.rows]).floats.tolist()
+        terms = list(zip((self._variables[j] for j in matrix.indices.tolist()), values))
+        fixed = limits.fixed
+        sides: list[tuple[str, int, Limit, Any]] = [
+            ("eq", pulp.LpConstraintEQ, limits.upper, fixed),
+            ("ge", pulp.LpConstraintGE, limits.lower, ~fixed),
+            ("le", pulp.LpConstraintLE, limits.upper, ~fixed),
+        ]
+        for label, sense, side, applies in sides:
+            ends = (side.values * scales).floats.tolist()
+            for row in np.flatnonzero(side.finite & applies).tolist():
+                own = terms[matrix.indptr[row] : matrix.indptr[row + 1]] or [
+                    (self._variables[0], 0)
+                ]
+                constraint = pulp.LpConstraint(pulp.LpAffineExpression(own), sense, rhs=ends[row])
+                self.problem.addConstraint(constraint, f"{_OURS}{label}_{row}")
+
+    def expression(self, target: Any) -> Any:
+        """A target, as for `maximize`, as a PuLP expression."""
+        terms = self._system.space.linear(target, "target")
+        columns = np.flatnonzero(terms.signs)
+        pairs = zip((self._variables[j] for j in columns), terms[columns].floats.tolist())
+        return pulp.LpAffineExpression(list(pairs))
+
+    def solve(self, solver: Any = None, *, time_limit: float = 600) -> Optimum:
+        """Solve with any PuLP solver (by default HiGHS), and certify the result."""
+        self.problem.solve(solver or pulp.HiGHS(msg=False, timeLimit=time_limit))
+        return self.certify()
+
+    def certify(self) -> Optimum:
+        """The exact optimum with the integer variables held at their solved values.
+
+        The certificate covers everything except the choice of those values. If they fit no exact
+        member, the answer is "infeasible" only where no values at all would.
+        """
+        objective = self.problem.objective
+        variables = {each.name: each for each in self.problem.variables()}
+        extra = tuple(name for name in variables if name not in self._columns)
+        for name in sorted(set(extra) & set(self.parameters)):
+            raise InputError(f"the variable {quoted(name)} has the name of a parameter of the set")
+        known = [priors.new_parameters(extra), *self._added_rows(variables)]
+        integers = [each for each in variables.values() if each.cat == pulp.LpInteger]
+        solved = [each for each in integers if each.varValue is not None]
+        held = [
+            self._limit({each: 1}, round(each.varValue), round(each.varValue), "integer")
+            for each in solved
+        ]
+        sign = 1 if self.problem.sense == pulp.LpMaximize else -1
+
+        def optimum(extras: list[priors.Prior]) -> Optimum:
+            first, *others = self._system.scopes
+            scopes = [replace(first, priors=(*first.priors, *extras)), *others]
+            system = System.of(scopes, self._system.time_limit)
+            return optima.extreme(
+                system, system.space.linear(self._target(objective), "objective"), sign
+            )
+
+        best = optimum(known + held)
+        if integers and (len(solved) < len(integers) or best.status == "infeasible"):
+            if (best := optimum(known)).status != "infeasible":
+                raise Undecided("the solver gave no integer values that fit an exact member")
+        notes = [
+            "It is the best for the solver's integer values; their choice is not certified."
+        ] * bool(held)
+        if best.value is not None and objective.constant:
+            notes.append(
+                f"The objective's constant, {Exact(exact(objective.constant))}, is left out."
+            )
+        return replace(best, note=" ".join(notes))
+
+    def _added_rows(self, variables: dict[str, Any]) -> list[priors.Prior]:
+        constraints = self.problem.constraints
+        added = []
+        for each in constraints() if callable(constraints) else constraints.values():
+            if not (each.name or "").startswith(_OURS):
+                end = -each.constant
+                low, high = (
+                    None if each.sense == open_ else end
+                    for open_ in (pulp.LpConstraintLE, pulp.LpConstraintGE)
+                )
+                added.append(self._limit(each, low, high, each.name or "added constraint"))
+        for each in variables.values():
+            if any(
+                end is not None and np.isfinite(float(end)) for end in (each.lowBound, each.upBound)
+            ):
+                added.append(self._limit({each: 1}, each.lowBound, each.upBound, "variable bounds"))
+        return added
+
+    def _limit(self, terms: Any, low: Any, high: Any, name: str) -> priors.Prior:
+        return priors.linear(self._target(terms), low=low, high=high, name=name)
+
+    def _target(self, terms: Any) -> dict[Any, Any]:
+        space, target = self._system.space, {}
+        for variable, weight in terms.items():
+            column = self._columns.get(variable.name)
+            if not weight:
+                continue
+            if column is None or column < space.first:
+                target[variable.name if column is None else space.parameters[column]] = weight
+            elif column >= space.end:
+                raise InputError(
+                    f"{variable.name} is a helper of the set; use `reward` and `parameters`"
+                )
+            elif space.playable.ravel()[(column - space.first) % space.playable.size]:
+                target[space.names(column - space.first)] = weight
+        return target
+
+    def dumps(self, format: str = "lp") -> str:
+        """The model as the text of an "lp" or "mps" file. Numbers keep 12 digits."""
+        writers = {"lp": self.problem.writeLP, "mps": self.problem.writeMPS}
+        if format not in writers:
+            raise unknown_name("format", format, writers, "format")
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, f"model.{format}")
+            writers[format](str(path))
+            return path.read_text(encoding="utf-8")

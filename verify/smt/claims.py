@@ -1,0 +1,82 @@
+"""The claim "this policy is within ε of an equilibrium", written out for an SMT solver.
+
+The text holds the game's own numbers and no answer of ours. It asks for V, the policy's values,
+and any W that no deviation improves on. The least such W is the best response's value, so the text
+is satisfiable exactly when the gap is at most ε.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from verify import bellman
+from verify.errors import InputError
+from verify.game import Game
+from verify.numbers import exact
+from verify.play import as_policy, as_reward
+from verify.rationals import Rationals
+from verify.smt.text import constant, declaration, script, total
+
+
+def nash_smtlib(
+    game: Game,
+    policy: Any,
+    reward: Any,
+    *,
+    epsilon: Any = 0,
+    concept: str = "nash",
+    from_start: bool = False,
+) -> str:
+    """SMT-LIB text that is satisfiable exactly when `certify` with these arguments says yes."""
+    play, table, concept = (
+        as_policy(game, policy),
+        as_reward(game, reward),
+        bellman.as_concept(concept),
+    )
+    if concept == "nash":
+        bellman.require_product(game, play)
+    if from_start and game.start is None:
+        raise InputError("from_start: the game has no start; give it one, or leave this out")
+    limit = constant(exact(epsilon, "epsilon"))
+    declarations: list[str] = []
+    claims: list[str] = []
+    for i, name in enumerate(game.players):
+        for s, state in enumerate(game.states):
+            declarations.append(declaration(f"v{i}_{s}", f"value to {name} in {state}"))
+            declarations.append(declaration(f"w{i}_{s}", "at least the best response's value"))
+        claims += _bellman(bellman.Deviations(game, play, i, concept), table[i], declarations)
+        gains = [f"(- w{i}_{s} v{i}_{s})" for s in range(game.n_states)]
+        if from_start and game.start is not None:
+            gains = [total(zip(game.start.tolist(), gains))]
+        claims += [f"(<= {gain} {limit})" for gain in gains]
+    return script(f"sat exactly if the {concept} gap is at most {limit}", declarations, claims)
+
+
+def _bellman(
+    deviations: bellman.Deviations, reward: Rationals, declarations: list[str]
+) -> Iterator[str]:
+    game, i, steps = deviations.game, deviations.player, deviations.game.transitions
+    payoffs, chances = reward.ravel().tolist(), steps.data.tolist()
+    places = bellman.own_first(np.arange(len(payoffs)).reshape(game.shape), i)
+    joint = deviations.own_first(deviations.joint)
+
+    def mean_q(symbol: str, rows: Any, weights: Rationals) -> str:
+        def q(row: int) -> str:
+            entries = range(steps.indptr[row], steps.indptr[row + 1])
+            ahead = total((chances[k], f"{symbol}{i}_{steps.indices[k]}") for k in entries)
+            return total([(1, constant(payoffs[row])), (game.discount, ahead)])
+
+        return total((w, q(row)) for w, row in zip(weights.ravel().tolist(), rows.ravel()) if w)
+
+    for s in range(game.n_states):
+        yield f"(= v{i}_{s} {mean_q('v', places[s], joint[s])})"
+        yield f"(>= w{i}_{s} {mean_q('w', places[s], joint[s])})"
+        signals = [f"m{i}_{s}_{g}" for g in range(deviations.weights.shape[1])]
+        declarations += map(declaration, signals)
+        for signal, weights in zip(signals, deviations.weights[s]):
+            for action in np.flatnonzero(game.available[i][s]):
+                yield f"(>= {signal} {mean_q('w', places[s, action], weights)})"
+        yield f"(>= w{i}_{s} {total((1, signal) for signal in signals)})"
