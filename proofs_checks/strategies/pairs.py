@@ -1,0 +1,78 @@
+"""Strategies for a problem and an estimate of it."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+import numpy as np
+from hypothesis import strategies as st
+from hypothesis.strategies import DrawFn, SearchStrategy
+
+from proofs_checks.strategies.problems import REWARD_KINDS, draw_reward_for, problems
+from proofs_checks.strategies.rewards import as_bound, within
+from proofs_checks.strategies.tables import normalised, pick, require_one_of, table, weights
+from verify.errors import InputError
+from verify.integers import Mask
+from verify.problem import Problem
+from verify.rationals import Rationals
+
+PARTS = ("transitions", "policy", "reward")
+STEPS = tuple(map(Fraction, ["0", "1", "1/2", "1", "1/10", "1/100"]))
+
+
+class Pair(NamedTuple):
+    """Two problems with the same states, actions and discount."""
+
+    true: Problem
+    estimate: Problem
+
+
+def problem_pairs(
+    *, vary: Collection[str] = PARTS, estimate_reward: str | None = None, **options: Any
+) -> SearchStrategy[Pair]:
+    """A problem, with the options of `problems`, and a perturbed copy.
+
+    Each of "transitions", "policy" and "reward" in `vary` stays as it is, or moves a little or all
+    the way to another. With `estimate_reward`, the copy has a reward of that kind of its own:
+    "feasible" makes its policy an equilibrium.
+    """
+    parts = (vary,) if isinstance(vary, str) else tuple(vary)
+    for part in parts:
+        require_one_of(part, PARTS, "vary")
+    if estimate_reward is not None:
+        require_one_of(estimate_reward, REWARD_KINDS, "estimate_reward")
+    if options.get("joint") and "policy" in parts:
+        raise InputError("vary: a joint policy is not perturbed; leave 'policy' out")
+    return _pairs(problems(**options), parts, estimate_reward, as_bound(options.get("bound")))
+
+
+@st.composite
+def _pairs(
+    draw: DrawFn,
+    originals: SearchStrategy[Problem],
+    vary: Collection[str],
+    reward_kind: str | None,
+    bound: Fraction | None,
+) -> Pair:
+    true = draw(originals)
+    game, policy, reward = true
+    if "transitions" in vary and game.n_states > 1:
+        rows = game.transitions.dense().reshape(*game.shape, -1)
+        game = game.replace(transitions=_moved(draw, rows, np.ones(rows.shape, dtype=bool)))
+    if "policy" in vary:
+        policy = tuple(_moved(draw, own, mask) for own, mask in zip(policy, game.available))
+    if reward_kind is not None:
+        reward = draw_reward_for(draw, game, policy, reward_kind, bound)
+    elif "reward" in vary:
+        noise = Rationals(table(draw, reward.shape, (0, 1, -1, 0, 2)))
+        reward = within(game, reward + noise * pick(draw, STEPS), bound)
+    return Pair(true, Problem(game, policy, reward))
+
+
+def _moved(draw: DrawFn, rows: Rationals, allowed: Mask) -> Rationals:
+    if allowed.shape[-1] == 1:
+        return rows
+    target, step = normalised(weights(draw, allowed, ("pure", "any"))), pick(draw, STEPS)
+    return rows if step == 0 else target if step == 1 else rows * (1 - step) + target * step
