@@ -1,0 +1,125 @@
+"""Newton steps for equilibrium equations, by block elimination.
+
+The unknowns are scores z [S, m], which give the policy π(z), and values V [S, n]. Both the logit
+and the Nash equations have the form
+
+    f(z) - λ·Q̄(π, V) = 0        V - π·Q̄(π, V) - bonus(π) = 0
+
+with Q̄ each action's payoff against the others. Scores of different states meet only through V, so
+they are eliminated state by state, and what is left is one system of n·S equations with the
+sparsity of the transitions.
+"""
+
+from __future__ import annotations
+
+import contextlib
+
+import numpy as np
+
+from mairl.solvers.stages import FloatGame
+from verify.factor import is_cheap_to_eliminate
+from verify.integers import Floats
+
+DENSE_LIMIT = 700  # unknown values, up to which one dense factorisation is the quickest
+FILL_LIMIT = 2500  # and up to which a sparse one is bearable even if it fills in
+KRYLOV_STEPS = 400
+
+
+def solve_blocks(blocks: Floats, right: Floats) -> Floats:
+    """Solve a stack of small systems; a singular one gives NaN and spares the rest."""
+    try:
+        return np.asarray(np.linalg.solve(blocks, right))
+    except np.linalg.LinAlgError:
+        solution = np.full(right.shape, np.nan)
+        regular = np.linalg.slogdet(blocks).sign != 0
+        with contextlib.suppress(np.linalg.LinAlgError):
+            solution[regular] = np.linalg.solve(blocks[regular], right[regular])
+        return solution
+
+
+def value_slopes(game: FloatGame, policy: Floats, averaged: Floats, slopes: Floats) -> Floats:
+    """The derivative of each player's π·Q̄ in the whole policy: [S, n, m]."""
+    actions = game.actions
+    return actions.total(policy[..., None] * slopes + averaged[..., None] * actions.identity)
+
+
+def newton_step(
+    game: FloatGame,
+    policy: Floats,
+    blocks: Floats,
+    gradients: Floats,
+    weight: float,
+    score_right: Floats,
+    value_right: Floats,
+) -> tuple[Floats, Floats, float]:
+    """Solve the linearised equations for k right-hand sides, [S, m, k] and [S, n, k].
+
+    `blocks` [S, m, m] is the derivative of the score equations in z, `gradients` [S, n, m] that of
+    π·Q̄ + bonus, and `weight` is λ. Returns the steps in z and V, and the sign of the determinant
+    of the system in V (0 where it is not known).
+    """
+    actions = game.actions
+    states, players = len(policy), actions.players
+    inverses = solve_blocks(blocks, np.broadcast_to(actions.identity, blocks.shape))
+    responses = gradients @ inverses
+    own_policy = policy[:, None] * (np.arange(players)[:, None] == actions.owner)
+    influence = own_policy + weight * responses
+    others = actions.others(policy)
+    weights = np.empty((states, *actions.counts, players, players))
+    for j in range(players):
+        spread = actions.along(influence, j, players) * others[:, j, None]
+        weights[..., j] = np.moveaxis(spread, 1, -1)
+    right = (value_right + responses @ score_right).reshape(states * players, -1)
+    value_step, sign = solve_values(game, weights, right)
+
+    ahead = (game.moves @ value_step.reshape(states, -1)).reshape(*weights.shape[:-1], -1)
+    pushes = np.empty_like(score_right)
+    for j, block in enumerate(actions.blocks):
+        rivals = tuple(k + 1 for k in range(players) if k != j)
+        pushes[:, block] = (ahead[..., j, :] * others[:, j, ..., None]).sum(axis=rivals)
+    return inverses @ (score_right + weight * pushes), value_step.reshape(value_right.shape), sign
+
+
+def solve_values(game: FloatGame, weights: Floats, right: Floats) -> tuple[Floats, float]:
+    """Solve x(s) - Σ_a weights(s, a)·γP(s, a)x = right(s); `weights` is [S, A1..An, n, n]."""
+    from scipy.linalg.lapack import dgesv
+
+    states, players = len(weights), weights.shape[-1]
+    sources, targets, gather = game.links
+    entries = (gather @ weights.reshape(-1, players**2)).reshape(-1, players, players)
+    size = states * players
+    if not (np.isfinite(entries).all() and np.isfinite(right).all()):
+        return np.full(right.shape, np.nan), 0.0
+    if size > DENSE_LIMIT:
+        return _solve_sparse(game, entries, right), 0.0
+    matrix = np.zeros((states, players, states, players))
+    matrix[sources, :, targets, :] = -entries
+    matrix = matrix.reshape(size, size)
+    matrix.flat[:: size + 1] += 1
+    factors, pivots, solution, singular = dgesv(matrix, right)
+    if singular:
+        return np.full(right.shape, np.nan), 0.0
+    flips = np.count_nonzero(pivots != np.arange(size)) + np.count_nonzero(factors.diagonal() < 0)
+    return solution, -1.0 if flips % 2 else 1.0
+
+
+def _solve_sparse(game: FloatGame, entries: Floats, right: Floats) -> Floats:
+    """Krylov steps are quick where states mix; where they do not, elimination has little fill."""
+    from scipy.sparse import bsr_array, eye_array
+    from scipy.sparse.linalg import bicgstab, splu
+
+    sources, targets, _ = game.links
+    size = len(right)
+    row_starts = np.searchsorted(sources, np.arange(len(game.reward) + 1))
+    flows = bsr_array((entries, targets, row_starts), shape=(size, size)).tocsr()
+    flows.eliminate_zeros()
+    matrix = eye_array(size, format="csr") - flows
+    if not is_cheap_to_eliminate(matrix):
+        scales = np.maximum(np.abs(right).max(axis=0), 1e-300)
+        runs = [bicgstab(matrix, b, rtol=1e-11, maxiter=KRYLOV_STEPS) for b in (right / scales).T]
+        if size > FILL_LIMIT or not any(failed for _, failed in runs):
+            return np.asarray(np.column_stack([solution for solution, _ in runs]) * scales)
+    try:
+        return np.asarray(splu(matrix.tocsc()).solve(right))
+    except RuntimeError:
+        return np.full(right.shape, np.nan)

@@ -1,0 +1,128 @@
+"""The curves of logit equilibria, as the precision λ grows from 0.
+
+With π = softmax(z) and a prior score b, the equations are
+
+    z = b + λ·Q̄(π, V)        V = π·Q̄(π, V) + τ·entropy(π)
+
+At λ = 0 there is one solution. For almost every b it starts a smooth curve that reaches every λ,
+and for τ = 0 its limit is a stationary Nash equilibrium.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mairl.solvers.continuation import Linearisation
+from mairl.solvers.jacobian import newton_step, solve_blocks, value_slopes
+from mairl.solvers.stages import Actions, FloatGame
+from verify.integers import Floats, Mask
+
+
+class _Response:
+    """The score equations of a batch of stage games, and their derivatives."""
+
+    def __init__(
+        self, actions: Actions, available: Mask, payoffs: Floats, scores: Floats, precision: Floats
+    ) -> None:
+        self.actions, self.available = actions, available
+        self.policy = policy = actions.softmax(scores, available)
+        self.averaged, self.slopes = actions.interactions(payoffs, policy)
+        self.softening = policy[..., None] * (
+            actions.identity - policy[:, None] * actions.same_owner
+        )
+        self.blocks = actions.identity - precision[..., None] * (self.slopes @ self.softening)
+        self.shortfall = actions.best(scores, available)[:, actions.owner] - scores
+        self.units = np.where(available, 1 / (2 + np.abs(self.shortfall)), 0.0)
+
+    def measure(self, change: Floats) -> Floats:
+        """A change of scores, relative to how far each action is behind; shifts count for nothing."""
+        shift = self.actions.total(self.policy * change)[:, self.actions.owner]
+        return np.asarray((change - shift) * self.units)
+
+
+@dataclass(frozen=True)
+class StageCurves:
+    """One curve for each of a batch of one-shot games. A point is (z, λ)."""
+
+    actions: Actions
+    available: Mask
+    payoffs: Floats
+    prior: Floats
+
+    def start(self) -> Floats:
+        """The points at λ = 0."""
+        return np.column_stack([self.prior, np.zeros(len(self.prior))])
+
+    def __call__(self, points: Floats, which: NDArray[np.intp]) -> Linearisation:
+        """Linearise the numbered curves at `points`."""
+        scores, precision = points[:, :-1], points[:, -1:]
+        at = _Response(self.actions, self.available[which], self.payoffs[which], scores, precision)
+        residual = self.prior[which] + precision * at.averaged - scores
+        steps = np.zeros((*points.shape, 2))
+        steps[:, :-1] = solve_blocks(at.blocks, np.stack([residual, at.averaged], axis=-1))
+        steps[:, -1, 1] = 1
+
+        def measure(change: Floats) -> Floats:
+            return np.hstack([at.measure(change[:, :-1]), change[:, -1:] / (1 + abs(precision))])
+
+        orientation = np.linalg.slogdet(at.blocks).sign
+        return Linearisation(steps[..., 0], steps[..., 1], orientation, measure)
+
+
+@dataclass(frozen=True)
+class MarkovCurve:
+    """The one curve of a whole Markov game. A point is (z, V, λ), flattened.
+
+    The prior is scaled by 1 - fading·λ. Unless `oriented`, the curve goes straight through the
+    bifurcations that symmetric games have.
+    """
+
+    game: FloatGame
+    prior: Floats
+    entropy_weight: float = 0.0
+    fading: float = 0.0
+    oriented: bool = True
+
+    def start(self) -> Floats:
+        """The point at λ = 0, where the equations are linear in V."""
+        values = np.zeros(self.game.reward.shape[:2])
+        point = np.concatenate([self.prior.ravel(), values.ravel(), [0.0]])[None]
+        return point + self(point).correction
+
+    def unpack(self, point: Floats) -> tuple[Floats, Floats, float]:
+        """The scores, the values and the precision."""
+        size = self.prior.size
+        scores, values = point[0, :size], point[0, size:-1]
+        return scores.reshape(self.prior.shape), values.reshape(len(self.prior), -1), point[0, -1]
+
+    def __call__(self, point: Floats, which: NDArray[np.intp] | None = None) -> Linearisation:
+        """Linearise the curve at `point`."""
+        game, actions = self.game, self.game.actions
+        scores, values, precision = self.unpack(point)
+        at = _Response(actions, game.available, game.payoffs(values), scores, point[:, -1:])
+        earned = at.averaged
+        if self.entropy_weight:
+            earned = earned - self.entropy_weight * np.log(np.maximum(at.policy, 1e-300))
+        residual = (1 - self.fading * precision) * self.prior + precision * at.averaged - scores
+        value_right = np.zeros((*values.shape, 2))
+        value_right[..., 0] = actions.total(at.policy * earned) - values
+        score_steps, value_steps, sign = newton_step(
+            game,
+            at.policy,
+            at.blocks,
+            value_slopes(game, at.policy, earned, at.slopes) @ at.softening,
+            precision,
+            np.stack([residual, at.averaged - self.fading * self.prior], axis=-1),
+            value_right,
+        )
+        steps = np.vstack([score_steps.reshape(-1, 2), value_steps.reshape(-1, 2), [0.0, 1.0]])
+
+        def measure(change: Floats) -> Floats:
+            moved, _, sharpened = self.unpack(change)
+            return np.append(at.measure(moved), sharpened / (1 + abs(precision)))[None]
+
+        orientation = sign * np.linalg.slogdet(at.blocks).sign.prod() if self.oriented else 0.0
+        return Linearisation(steps[None, :, 0], steps[None, :, 1], np.array([orientation]), measure)

@@ -1,0 +1,126 @@
+"""Newton's method on the equilibrium conditions themselves.
+
+Let π(z) be the policy nearest to the scores z. Then π is a stationary Nash equilibrium exactly when
+
+    z = π + Q̄(π, V)        V = π·Q̄(π, V)
+
+for some z and V. The projection is piecewise linear, so each step also chooses the supports. A
+slight damping makes a step well defined where equilibria are not isolated, as on grids with ties.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mairl.solvers.jacobian import newton_step, solve_blocks, value_slopes
+from mairl.solvers.stages import Actions, FloatGame
+from verify.integers import Floats, Mask
+
+DAMPING = 1e-9
+ROUNDING = 64 * float(np.finfo(float).eps)
+
+
+class Conditions:
+    """The score equations of a batch of stage games, and their derivatives."""
+
+    def __init__(self, actions: Actions, available: Mask, payoffs: Floats, scores: Floats) -> None:
+        self.actions = actions
+        self.policy = actions.project(scores, available)
+        self.averaged, self.slopes = actions.interactions(payoffs, self.policy)
+        self.residual = self.policy + self.averaged - scores
+        self.values = actions.total(self.policy * self.averaged)
+        self.regrets = (actions.best(self.averaged, available) - self.values).max(axis=1)
+
+    def derivatives(self) -> tuple[Floats, Floats]:
+        """The derivatives in z of the projection and of the score equations."""
+        actions = self.actions
+        support = (self.policy > 0).astype(float)
+        shares = support / actions.total(support)[:, actions.owner]
+        projection = support[..., None] * (actions.identity - shares[:, None] * actions.same_owner)
+        return projection, actions.identity - (1 - DAMPING) * projection - self.slopes @ projection
+
+
+def scores_near(actions: Actions, payoffs: Floats, policy: Floats) -> Floats:
+    """Scores of a policy with full support, which leave out the actions that lag far behind."""
+    return policy + actions.interactions(payoffs, policy)[0]
+
+
+def scores_of(actions: Actions, payoffs: Floats, policy: Floats) -> Floats:
+    """Scores that give exactly `policy`, and solve the equations if it is an equilibrium."""
+    averaged = actions.interactions(payoffs, policy)[0]
+    values = actions.total(policy * averaged)[:, actions.owner]
+    return np.where(policy > 0, policy + values, np.minimum(averaged, values - DAMPING))
+
+
+@dataclass(frozen=True)
+class StagePlay:
+    """Play in a batch of stage games."""
+
+    scores: Floats
+    values: Floats
+    solved: Mask
+
+
+def settle_stages(
+    actions: Actions, available: Mask, payoffs: Floats, scores: Floats, *, steps: int = 5
+) -> StagePlay:
+    """Newton's method in each stage game on its own, with the values held fixed."""
+    scores = scores.copy()
+    values = np.empty(payoffs.shape[:2])
+    solved = np.zeros(len(scores), dtype=bool)
+    tolerance = 1e-9 * max(1.0, np.abs(payoffs).max())
+    which = np.arange(len(scores))
+    for left in reversed(range(steps + 1)):
+        at = Conditions(actions, available[which], payoffs[which], scores[which])
+        values[which] = at.values
+        done = at.regrets <= tolerance
+        solved[which] = done
+        if done.all() or not left:
+            break
+        step = solve_blocks(at.derivatives()[1][~done], at.residual[~done, :, None])[..., 0]
+        which = which[~done]
+        scores[which] += np.nan_to_num(step, nan=0.0, posinf=0.0, neginf=0.0)
+    return StagePlay(scores, values, solved)
+
+
+@dataclass(frozen=True)
+class NashStep:
+    """The state of the equations at one point, and the Newton step from it."""
+
+    policy: Floats
+    error: float
+    scores: Floats
+    values: Floats
+
+
+def nash_step(game: FloatGame, scores: Floats, values: Floats) -> NashStep:
+    """One Newton step in the scores and values of all states together."""
+    at = Conditions(game.actions, game.available, game.payoffs(values), scores)
+    projection, blocks = at.derivatives()
+    score_step, value_step, _ = newton_step(
+        game,
+        at.policy,
+        blocks,
+        value_slopes(game, at.policy, at.averaged, at.slopes) @ projection,
+        1.0,
+        at.residual[..., None],
+        (at.values - values)[..., None],
+    )
+    error = max(at.regrets.max(), np.abs(at.values - values).max()) / max(1, np.abs(values).max())
+    return NashStep(at.policy, error, scores + score_step[..., 0], values + value_step[..., 0])
+
+
+def polish(game: FloatGame, scores: Floats, values: Floats, *, patience: int = 3) -> Floats | None:
+    """An equilibrium to float precision, or None if `patience` steps in a row fail to near one."""
+    best, misses = np.inf, 0
+    while misses < patience:
+        step = nash_step(game, scores, values)
+        if step.error <= ROUNDING:
+            return step.policy
+        if not (np.isfinite(step.scores).all() and np.isfinite(step.values).all()):
+            break
+        best, misses = (step.error, 0) if step.error < best / 2 else (best, misses + 1)
+        scores, values = step.scores, step.values
+    return None
