@@ -18,6 +18,7 @@ import numpy as np
 from flint import fmpq_mpoly_ctx
 
 from verify.deadline import Deadline
+from verify.equilibria.blocks import onward
 from verify.game import Game
 from verify.numbers import to_flint
 from verify.rationals import Rationals
@@ -62,11 +63,8 @@ class Advantages:
     def _read_outcome(self, position: int, player: int, joint: Support) -> Row:
         game, state = self._game, self._states[position]
         outcome: Row = {None: to_flint(self._reward[(player, state, *joint)])}
-        if game.discount:
-            row = np.ravel_multi_index((state, *joint), game.shape)
-            for entry in range(*game.transitions.indptr[row : row + 2]):
-                successor = self._position[int(game.transitions.indices[entry])]
-                outcome[successor] = to_flint(game.discount * game.transitions.data[entry])
+        for successor, chance in onward(game, state, joint):
+            outcome[self._position[successor]] = to_flint(chance)
         return outcome
 
     def _average(self, position: int, player: int, supports: tuple[Support, ...]) -> Row:

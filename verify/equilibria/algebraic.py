@@ -22,6 +22,8 @@ from verify.numbers import Exact, from_flint, integer_text
 
 Terms = Sequence[tuple[tuple[int, ...], Any]]  # a polynomial: exponents and rational coefficients
 
+LATTICE_STEP = 200  # bits
+
 
 @dataclass(frozen=True)
 class Algebraic:
@@ -194,45 +196,55 @@ def _newton_step(
 def _guess_point(
     point: list[Any], bits: int, max_degree: int, deadline: Deadline
 ) -> FieldPoint | None:
-    weights = random.Random(bits)  # new ones each time, in case a sum fails to generate the field
-    theta = sum(weights.randint(1, 9) * each for each in point)
-    degree, relation = 0, None
-    while relation is None:
-        if degree >= min(max_degree, math.isqrt(bits) // 2):
+    """One coordinate usually generates the field; a random sum of them nearly always does."""
+    weights = random.Random(bits)
+    for theta in (point[0], sum(weights.randint(1, 9) * each for each in point)):
+        root = _guess_number(theta, bits, max_degree, deadline)
+        if root is None:
             return None
-        deadline.check()
-        degree = min(degree + 1 + degree // 2, max_degree)
-        relation = _relation([theta**power for power in range(degree + 1)], bits)
-    root = Algebraic.within(fmpz_poly(relation), theta + arb(0, 1) * arb(2) ** (-bits // 2))
-    if root is None:
-        return None
-    # Times the minimal polynomial's derivative, a coordinate has short coefficients in theta.
-    modulus = fmpq_poly(list(root.coefficients))
-    slope, powers = modulus.derivative(), [theta**power for power in range(modulus.degree())]
-    inverse, coordinates = slope.xgcd(modulus)[1], []
-    for each in point:
-        deadline.check()
-        relation = _relation(
-            [-each * _horner(slope, theta), *powers], bits - slope.numer().height_bits()
-        )
-        if relation is None or relation[0] == 0:
-            return None
-        coordinates.append(fmpq_poly(relation[1:]) / relation[0] * inverse % modulus)
-    return FieldPoint(root, tuple(coordinates))
+        # Times the minimal polynomial's derivative, a coordinate has short coefficients in theta.
+        modulus = fmpq_poly(list(root.coefficients))
+        slope, powers = modulus.derivative(), [theta**power for power in range(modulus.degree())]
+        inverse, coordinates = slope.xgcd(modulus)[1], []
+        size = _horner(slope, theta)
+        for each in point:
+            relation = _relation(
+                [-each * size, *powers], bits - slope.numer().height_bits(), deadline
+            )
+            if relation is None or relation[0] == 0:
+                break
+            coordinates.append(fmpq_poly(relation[1:]) / relation[0] * inverse % modulus)
+        else:
+            return FieldPoint(root, tuple(coordinates))
+    return None
 
 
-def _relation(numbers: list[Any], bits: int) -> list[Any] | None:
-    """Integers that weigh the numbers to about 0, if they are far smaller than chance gives."""
+def _guess_number(theta: Any, bits: int, max_degree: int, deadline: Deadline) -> Algebraic | None:
+    degree = 0
+    while degree < min(max_degree, math.isqrt(bits) // 4):
+        degree = min(2 * degree + (degree in (0, 4)), max_degree)  # 1, 2, 4, 9, 18, ...
+        if relation := _relation([theta**power for power in range(degree + 1)], bits, deadline):
+            return Algebraic.within(fmpz_poly(relation), theta + arb(0, 1) * arb(2) ** (-bits // 2))
+    return None
+
+
+def _relation(numbers: list[Any], bits: int, deadline: Deadline) -> list[Any] | None:
+    """Integers that weigh the numbers to about 0, if they are far smaller than chance gives.
+
+    The digits are fed to the lattice a few at a time, which is faster and can be interrupted.
+    """
     count = len(numbers)
-    if bits < 8 * count:
-        return None
-    rows = [
-        [*(int(k == place) for k in range(count)), _nearest(number * fmpz(2) ** bits)]
-        for place, number in enumerate(numbers)
-    ]
-    shortest = fmpz_mat(rows).lll().tolist()[0]
-    length = max(entry.bit_length() for entry in shortest)
-    return list(shortest[:-1]) if length < bits // count - 8 else None
+    scaled = fmpz_mat([[_nearest(number * arb(2) ** bits)] for number in numbers])
+    weights = [[fmpz(k == place) for k in range(count)] for place in range(count)]
+    for withheld in reversed(range(0, bits, LATTICE_STEP)):
+        deadline.check()
+        sums = (fmpz_mat(weights) * scaled).entries()
+        rows = [[*row, total >> withheld] for row, total in zip(weights, sums)]
+        weights = [row[:-1] for row in fmpz_mat(rows).lll(False, 0.75).tolist()]
+        shortest = [*weights[0], (fmpz_mat(weights[:1]) * scaled)[0, 0]]
+        if max(entry.bit_length() for entry in shortest) < bits // count - 8:
+            return weights[0]
+    return None
 
 
 def _real_roots(polynomial: Any) -> list[Any]:

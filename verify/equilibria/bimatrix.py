@@ -14,7 +14,7 @@ polytope is walked, but only through the faces where their partners could lie.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from fractions import Fraction
 from functools import cache
 
@@ -53,9 +53,9 @@ def undominated(row: Array, column: Array, deadline: Deadline) -> tuple[Array, A
         rows, columns = rows[good_rows], columns[good_columns]
 
 
-def connected_sets(pairs: Sequence[Pair]) -> tuple[tuple[int, ...], ...]:
+def connected_sets(pairs: Sequence[Sequence[Hashable]]) -> tuple[tuple[int, ...], ...]:
     """The positions of the extreme equilibria, grouped into connected sets of equilibria."""
-    sharing: dict[tuple[int, Mix], list[int]] = defaultdict(list)
+    sharing: dict[tuple[int, Hashable], list[int]] = defaultdict(list)
     for position, pair in enumerate(pairs):
         for side in enumerate(pair):
             sharing[side].append(position)

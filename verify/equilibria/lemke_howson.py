@@ -13,11 +13,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from itertools import count, islice
+from typing import Any
 
 import numpy as np
 
-from verify.equilibria.bimatrix import Pair
 from verify.deadline import NEVER, Deadline
+from verify.equilibria.bimatrix import Pair
 from verify.equilibria.labels import members
 from verify.equilibria.polytope import Polytope
 from verify.equilibria.tableaux import Array
@@ -64,7 +65,7 @@ def _float_ends(
     """The bases at which paths end, soonest first; None for a path that floats lost."""
     random = np.random.default_rng(seed)
     columns = [np.ascontiguousarray(side.floats.T) for side in sides]
-    limits = [1 + 1e-9 * random.random(side.n_rows) for side in sides]
+    limits: list[Any] = [1 + 1e-9 * random.random(side.n_rows) for side in sides]
 
     def follow(label: int) -> Iterator[tuple[int, int] | None]:
         first, second = map(_FloatWalker, columns, limits)

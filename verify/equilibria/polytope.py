@@ -12,6 +12,7 @@ that leaves open goes to int64, and the rest to big integers.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
@@ -19,11 +20,12 @@ from functools import cached_property
 
 import numpy as np
 
-from verify.equilibria import tableaux
 from verify.deadline import Deadline
-from verify.equilibria.labels import Masks, distinct, singletons, unpack, without
+from verify.equilibria import tableaux
+from verify.equilibria.labels import Masks, distinct, members, singletons, unpack, without
 from verify.equilibria.tableaux import Array, Bases, Columns
 from verify.errors import Undecided
+from verify.numbers import Exact
 
 Mix = tuple[Fraction, ...]
 
@@ -116,16 +118,18 @@ class Polytope:
 
     def mix(self, basis: int) -> Mix | None:
         """The exact mixed action at a regular basis, or None if the basis is infeasible."""
-        ((_, bases),) = self._by_size(np.array([basis], self.bit.dtype))
-        values = tableaux.big_tableaux(self._columns, bases, bases.nonbasic[:, :0])[0, 0]
-        if values.min() < 0:
+        support = list(members(~basis & self.origin))
+        block = self._matrix[list(members(basis >> self.dimension))][:, support]
+        numerators, scale = tableaux.solve_exactly(block, np.ones((len(support), 1), int))
+        point = np.array([int(each) for each in numerators.entries()], object)
+        if point.min() < 0 or (self._matrix[:, support] @ point).max() > scale:
             return None
-        weights = {
-            int(action): Fraction(value, int(self._units[action]))
-            for action, value in zip(bases.basic[0, : bases.size], values, strict=False)
-        }
-        total, zero = sum(weights.values()), Fraction(0)
-        return tuple(weights[a] / total if a in weights else zero for a in range(self.dimension))
+        units = self._units[support].astype(object)
+        weights = point * (math.lcm(*units) // units)
+        mix, total = [Fraction(0)] * self.dimension, weights.sum()
+        for action, weight in zip(support, weights):
+            mix[action] = Exact.ratio(weight, total)
+        return tuple(mix)
 
     def feasible_mix(self, basis: int) -> Mix:
         mix = self.mix(basis)
@@ -153,7 +157,7 @@ class Polytope:
                 yield which[right], exact
             which = which[~right]
         if len(which):
-            yield which, tableaux.big_tableaux(self._columns, bases[which], bases.nonbasic[which])
+            yield which, tableaux.big_tableaux(self._columns, bases[which])
 
     @cached_property
     def _columns(self) -> Columns:

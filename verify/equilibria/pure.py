@@ -18,8 +18,8 @@ from functools import cache
 
 import numpy as np
 
-from verify.equilibria.blocks import blocks_of, depth_first
 from verify.deadline import NEVER, Deadline
+from verify.equilibria.blocks import blocks_of, depth_first
 from verify.equilibria.tableaux import ROUNDING, Array
 from verify.errors import TooLarge
 from verify.game import Game

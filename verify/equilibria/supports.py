@@ -17,10 +17,10 @@ from typing import Any
 
 import numpy as np
 
+from verify.deadline import NEVER, Deadline
 from verify.equilibria.advantages import Advantages, Support, Supports
 from verify.equilibria.algebraic import Algebraic
 from verify.equilibria.blocks import blocks_of, depth_first
-from verify.deadline import NEVER, Deadline
 from verify.equilibria.systems import Solutions, System, solve
 from verify.game import Game
 from verify.rationals import Rationals
@@ -99,14 +99,15 @@ class SupportSearch:
         """The actions that another one beats against every mix with these supports."""
         player = len(before)
         own = np.flatnonzero(self._game.available[player][0])
-        payoffs = self._payoffs[player][np.ix_(*before, own, *after)]
+        payoffs = self._payoffs[player][np.ix_(*map(np.array, (*before, own, *after)))]
         payoffs = np.moveaxis(payoffs, player, 0).reshape(len(own), -1)
         as_good = (payoffs[:, None] >= payoffs).all(axis=2)
         return set(own[(as_good & ~as_good.T).any(axis=0)].tolist())
 
     def _solve(self, supports: Supports, effort: int) -> list[Part] | None:
         """The solutions of each independent part, or None if some part is proven to have none."""
-        equations, inequalities, probabilities = [], [], {}
+        equations, inequalities = [], []
+        probabilities: dict[Slot, Any] = {}
         for player in range(self._game.n_players):
             for position, advantages in enumerate(self._advantages.of(player, supports)):
                 support = supports[position][player]

@@ -6,13 +6,15 @@ slowest. z3's complete procedure for real arithmetic takes the rest: ties, multi
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import flint
 import numpy as np
 
+from verify.deadline import Deadline
+from verify.equilibria import smtlib
 from verify.equilibria.algebraic import (
     Algebraic,
     FieldPoint,
@@ -22,12 +24,11 @@ from verify.equilibria.algebraic import (
     recognise,
 )
 from verify.equilibria.boxes import isolate
-from verify.deadline import Deadline
-from verify.numbers import from_flint, to_flint, to_text
+from verify.numbers import to_flint
 
 # What one unit of effort buys.
-BOXES = 1500
-BITS = 2048
+BOXES = 200
+BITS = 4096
 SECONDS = 0.25
 
 
@@ -62,8 +63,9 @@ def solve(system: System, effort: int, deadline: Deadline) -> Solutions:
 
 def by_bisection(system: System, effort: int, deadline: Deadline) -> Solutions | None:
     """All solutions, or None if they could not be told apart with this effort."""
+    # With spare variables there is no root to isolate, only a chance to rule the whole cube out.
     has_spare_variables = len(system.equations) < system.dimension
-    allowance = BOXES * effort // (10 if has_spare_variables else 1)
+    allowance = BOXES * effort * (1 if has_spare_variables else 2**system.dimension)
     boxes = isolate(
         system.equations, [*system.inequalities, *system.probabilities], allowance, deadline
     )
@@ -90,28 +92,21 @@ def by_z3(system: System, seconds: float, deadline: Deadline) -> Solutions:
     import z3
 
     context, limit = z3.Context(), deadline.share(1, at_most=seconds)
-    variables = [z3.Real(f"x{k}", context) for k in range(system.dimension)]
+    names = [f"x{k}" for k in range(system.dimension)]
+    variables = [z3.Real(name, context) for name in names]
 
-    def number(value: Any) -> Any:
-        return z3.RealVal(to_text(value), context)
+    def parsed(facts: Iterable[str]) -> Any:
+        return z3.parse_smt2_string(smtlib.script(names, facts), ctx=context)
 
-    def formula(terms: Terms) -> Any:
-        return evaluate([(powers, number(from_flint(c))) for powers, c in terms], variables)
+    def compared(relation: str, polynomials: Sequence[Terms]) -> Any:
+        return parsed(f"({relation} {smtlib.polynomial(each, names)} 0)" for each in polynomials)
 
-    def equals(variable: Any, value: Algebraic) -> Any:
-        if value.rational is not None:
-            return variable == number(value.rational)
-        low, high = map(number, value.bracket())
-        terms = [((power,), number(c)) for power, c in enumerate(value.coefficients)]
-        return z3.And(evaluate(terms, [variable]) == 0, low < variable, variable < high)
-
-    solver, probabilities = (
+    solver, positive = (
         z3.Tactic("qfnra-nlsat", context).solver(),
-        [*map(formula, system.probabilities)],
+        compared(">", system.probabilities),
     )
-    solver.add(*(each > 0 for each in probabilities))
-    solver.add(*(formula(terms) == 0 for terms in system.equations))
-    solver.add(*(formula(terms) >= 0 for terms in system.inequalities))
+    solver.add(positive, compared("=", system.equations), compared(">=", system.inequalities))
+    probabilities = [fact.arg(0) for fact in positive]
     regular: list[tuple[Algebraic, ...]] = []
     singular: list[tuple[Algebraic, ...]] = []
     while len(singular) < 3:
@@ -127,7 +122,7 @@ def by_z3(system: System, seconds: float, deadline: Deadline) -> Solutions:
         point = [_from_z3(model.eval(each, True)) for each in variables]
         values = tuple(_from_z3(model.eval(each, True)) for each in probabilities)
         (regular if _looks_regular(system, point) else singular).append(values)
-        solver.add(z3.Not(z3.And(*map(equals, variables, point))))
+        solver.add(parsed([smtlib.differs(names, point)]))
     return Solutions((*regular, singular[0]), endless=True)
 
 

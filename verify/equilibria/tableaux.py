@@ -105,21 +105,27 @@ def small_tableaux(columns: Columns, bases: Bases) -> tuple[Array, Array]:
     return tableaux[right].astype(np.int64), right
 
 
-def big_tableaux(columns: Columns, bases: Bases, variables: Array) -> Array:
+def big_tableaux(columns: Columns, bases: Bases) -> Array:
     """Positive integer multiples of the tableaux of regular bases, in Python integers."""
     support = bases.support_columns(columns).astype(object)
-    wanted = bases.gather(columns, bases.with_right_side(variables)).astype(object)
+    wanted = bases.gather(columns, bases.with_right_side(bases.nonbasic)).astype(object)
     size = bases.size
     if size == 0:
         return wanted
     for tableau, rows in zip(wanted, support, strict=True):
-        block = fmpz_mat(rows[:, :size].T.tolist())
-        top, scale = block.solve(fmpz_mat(tableau[:, :size].T.tolist())).numer_denom()
+        top, scale = solve_exactly(rows[:, :size].T, tableau[:, :size].T)
         tableau[:, :size] = _integers(top).T
         if size < tableau.shape[1]:
             used = fmpz_mat(rows[:, size:].T.tolist()) * top
-            tableau[:, size:] = tableau[:, size:] * int(scale) - _integers(used).T
+            tableau[:, size:] = tableau[:, size:] * scale - _integers(used).T
     return wanted
+
+
+def solve_exactly(block: Array, right: Array) -> tuple[Any, int]:
+    """FLINT integers X and a positive scale with block @ X = scale * right."""
+    solution: Any = fmpz_mat(block.tolist()).solve(fmpz_mat(right.tolist()))
+    numerators, scale = solution.numer_denom()
+    return numerators, int(scale)
 
 
 def float_ratio_test(tableaux: Array, error: Array) -> tuple[Array, Array]:

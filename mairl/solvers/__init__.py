@@ -1,0 +1,5 @@
+"""Finding equilibria. Whatever proposes a policy, `certify` has the last word on it."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,4 @@
+from .dispatch import equilibria as equilibria
+from .results import Equilibria as Equilibria
+from .results import Equilibrium as Equilibrium
+from .results import certified as certified

@@ -1,0 +1,189 @@
+"""The exact methods of `verify.equilibria`, each feeding a `Search`."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from mairl.solvers.rounding import closed_row
+from mairl.solvers.search import Search
+from mairl.solvers.units import Units
+from verify.errors import InputError
+from verify.play import JointPolicy
+from verify.rationals import Rationals
+
+if TYPE_CHECKING:
+    from verify.equilibria.supports import AlgebraicPolicy
+
+ROUNDED_DIGITS = 20  # of an irrational probability, unless the target needs more
+QUICK_ACTIONS = 10  # below which enumeration ends before a time limit could matter
+
+
+def vertices(search: Search) -> None:
+    from verify.equilibria.bimatrix import extreme_equilibria
+
+    _require_two_player_one_shot(search)
+    search.covers = "extreme equilibria"
+    row, column = search.payoffs
+    if min(row.shape) >= QUICK_ACTIONS:  # so that stopping early leaves something
+        _first_equilibrium(search)
+    for pair in extreme_equilibria(row, column, search.deadline):
+        _keep_mixes(search, pair)
+    search.complete = True
+
+
+def lemke_howson(search: Search) -> None:
+    _require_two_player_one_shot(search)
+    _first_equilibrium(search)
+
+
+def linear_program(search: Search) -> None:
+    if not search.game.one_shot:
+        raise InputError(
+            "method: 'lp' needs a one-shot game; use 'shapley' for a zero-sum Markov game"
+        )
+    if search.concept != "nash":
+        return _correlated(search)
+    if not search.is_zero_sum:
+        raise InputError(
+            "method: 'lp' finds Nash equilibria of two-player zero-sum games, and this is not one;"
+            " leave the method out, or ask for the concept 'correlated'"
+        )
+    from verify.equilibria.linear_programs import minimax
+
+    _keep_mixes(search, minimax(search.payoffs[0], search.deadline))
+
+
+def pure(search: Search) -> None:
+    from verify.equilibria.pure import pure_candidates
+
+    game = search.game
+    search.covers = "pure equilibria" if game.one_shot else "pure stationary equilibria"
+    for actions in pure_candidates(game, search.standard, search.deadline):
+        tables = [
+            np.eye(count, dtype=np.int64)[own] for count, own in zip(game.action_counts, actions)
+        ]
+        equilibrium = search.certify(tuple(map(Rationals, tables)))
+        if equilibrium.exact:
+            search.keep(actions.tobytes(), equilibrium)
+    search.complete = True
+
+
+def supports(search: Search) -> None:
+    from verify.equilibria.supports import SupportSearch
+
+    enumeration = SupportSearch(search.game, search.standard, search.deadline)
+    try:
+        for roots in enumeration:
+            if all(p.rational is not None for own in roots for row in own for p in row):
+                search.keep_exact(roots, _rounded(roots, 0))
+            else:
+                _keep_irrational(search, roots)
+    finally:
+        if count := enumeration.continua:
+            search.notes.append(
+                f"on {count} support{'s' * (count > 1)} solutions kept coming, as they do from a"
+                " continuum of equilibria; one member of each is listed"
+            )
+    search.complete = not enumeration.continua
+
+
+def has_pure_equilibrium(search: Search) -> bool:
+    """For a one-shot game; the first one is kept."""
+    from verify.equilibria.pure import pure_candidates
+
+    for actions in pure_candidates(search.game, search.standard, search.deadline):
+        mixes = [own == played for own, played in zip(search.open_actions, actions)]
+        _keep_mixes(search, [[Fraction(int(p)) for p in mix] for mix in mixes])
+        return True
+    return False
+
+
+def _first_equilibrium(search: Search) -> None:
+    from verify.equilibria import lemke_howson as pivoting
+
+    if not has_pure_equilibrium(search):
+        row, column = search.payoffs
+        _keep_mixes(search, pivoting.lemke_howson(row, column, search.deadline, seed=search.seed))
+
+
+def _keep_mixes(search: Search, mixes: Sequence[Sequence[Fraction]]) -> None:
+    """Keep a one-shot equilibrium that is given over the available actions.
+
+    Its key is the pair of mixes in whole numbers, from which the connected sets are read.
+    """
+    policy = []
+    for mix, actions, count in zip(mixes, search.open_actions, search.game.action_counts):
+        denominator = math.lcm(*(chance.denominator for chance in mix))
+        row = np.zeros((1, count), np.int64 if denominator < 2**62 else object)
+        row[0, actions] = [p.numerator * (denominator // p.denominator) for p in mix]
+        policy.append(Rationals(row, denominator))
+    search.keep_exact(tuple(tuple(own.numerators[0].tolist()) for own in policy), policy)
+
+
+def _keep_irrational(search: Search, roots: AlgebraicPolicy) -> None:
+    digits = ROUNDED_DIGITS
+    while True:
+        policy = _rounded(roots, digits)
+        if min(p for own in policy for row in own for p in row) >= 0:
+            equilibrium = search.enclose(policy)
+            if equilibrium.gap <= search.target:
+                return search.keep(roots, dataclasses.replace(equilibrium, roots=roots))
+        search.deadline.check()
+        digits *= 2
+
+
+def _rounded(roots: AlgebraicPolicy, digits: int) -> list[list[list[Fraction]]]:
+    return [[closed_row([p.rounded(digits) for p in row]) for row in own] for own in roots]
+
+
+def _correlated(search: Search) -> None:
+    from verify.equilibria.linear_programs import best_correlated
+
+    game, open_actions = search.game, np.ix_(*search.open_actions)
+    worth = Units.of(game, _worth(search, search.options.get("objective"))).steps[0][open_actions]
+    chances = best_correlated(
+        search.payoffs,
+        Rationals(worth),
+        coarse=search.concept == "coarse",
+        deadline=search.deadline,
+    )
+    numerators, denominator = chances.common()
+    table = np.zeros(game.shape, numerators.dtype)
+    table[0][open_actions] = numerators
+    search.keep_exact(0, JointPolicy(Rationals(table, denominator)))
+
+
+def _worth(search: Search, objective: Any) -> Rationals:
+    """What a correlated equilibrium should maximise, by state and joint action."""
+    game = search.game
+    if isinstance(objective, dict):
+        weights = {
+            game.players.find(name, "player", "objective"): w for name, w in objective.items()
+        }
+        objective = [weights.get(player, 0) for player in range(game.n_players)]
+    given = Rationals.of([1] * game.n_players if objective is None else objective, "objective")
+    if given.shape == (game.n_players,):
+        worth: Rationals = (search.reward * given.reshape(-1, *[1] * len(game.shape))).sum(0)
+        return worth
+    if given.shape not in (game.shape, game.action_counts):
+        raise InputError(
+            f"objective: expected a weight for each of {game.n_players} players, or a table of"
+            f" shape {game.action_counts}; got shape {given.shape}"
+        )
+    return given.reshape(game.shape)
+
+
+def _require_two_player_one_shot(search: Search) -> None:
+    game = search.game
+    if game.n_players != 2 or not game.one_shot:
+        kind = "one-shot" if game.one_shot else "Markov"
+        raise InputError(
+            f"method: {search.method!r} needs a two-player one-shot game, and this is a"
+            f" {game.n_players}-player {kind} game; use 'supports' or 'path'"
+        )

@@ -1,0 +1,145 @@
+"""What `equilibria` answers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, overload
+
+from mairl.solvers import wording
+from mairl.solvers.rounding import rational_policy
+from verify.errors import InputError
+from verify.game import Game
+from verify.gap import certify
+from verify.play import JointPolicy, Policy, as_policy
+from verify.rationals import Rationals
+from verify.verdict import Verdict
+
+if TYPE_CHECKING:
+    from verify.equilibria.supports import AlgebraicPolicy
+
+EPSILON = Fraction(1, 10**9)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Equilibrium:
+    """A rational policy and the verdict of `certify` on it.
+
+    Where the true equilibrium is irrational and known exactly, `algebraic` holds it, and `policy`
+    is that one rounded.
+    """
+
+    game: Game
+    policy: Policy
+    verdict: Verdict
+    roots: AlgebraicPolicy | None = None
+
+    @property
+    def gap(self) -> Fraction:
+        """A proven upper bound on the gap of `policy`."""
+        return self.verdict.bounds[1]
+
+    @property
+    def exact(self) -> bool:
+        """Whether `policy` is proven to be an equilibrium, with no error at all."""
+        return self.gap == 0
+
+    @property
+    def values(self) -> Rationals:
+        """`values[player][state]` under `policy`, exactly."""
+        return self.verdict.values
+
+    @property
+    def certificate(self) -> dict[str, Any]:
+        return self.verdict.certificate
+
+    @cached_property
+    def algebraic(self) -> tuple[tuple[tuple[Any, ...], ...], ...] | None:
+        """The irrational policy `[player][state][action]` in SymPy numbers, if there is one."""
+        if self.roots is None:
+            return None
+        return tuple(tuple(tuple(p.to_sympy() for p in row) for row in own) for own in self.roots)
+
+    def __repr__(self) -> str:
+        return "\n".join(wording.describe(self, "Equilibrium"))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Equilibria(Sequence[Equilibrium]):
+    """The equilibria found, the simplest first.
+
+    `complete` is true only if the list is proven to hold all that `covers` names. `stopped` says
+    why a search ended early: "timeout", "interrupt", "limit" or "undecided".
+    """
+
+    game: Game
+    reward: Rationals
+    found: tuple[Equilibrium, ...]
+    method: str
+    complete: bool
+    covers: str
+    stopped: str | None = None
+    components: tuple[tuple[int, ...], ...] | None = None
+    """For extreme equilibria: their positions, grouped into connected sets."""
+    value: tuple[tuple[Fraction, Fraction], ...] | None = None
+    """For a zero-sum game: proven bounds on the first player's value in each state."""
+    attempt: Equilibrium | None = None
+    """The last policy of a method that did not converge, with its true gap."""
+    residual: float | None = None
+    """For logit play: how far the policy is from its own logit response, in floats."""
+    notes: tuple[str, ...] = ()
+
+    @property
+    def converged(self) -> bool:
+        """False if the method ended with neither an equilibrium nor a proof that there is none."""
+        return bool(self.found) or self.complete
+
+    def to_smtlib(self) -> str:
+        """A question for any SMT solver, whose answer is `unsat` exactly if nothing is missing.
+
+        Each equilibrium has a certificate, but completeness has none; this is its second opinion.
+        """
+        from verify.equilibria.algebraic import Algebraic
+        from verify.equilibria.smtlib import another_equilibrium
+
+        known = []
+        for each in self:
+            if isinstance(each.policy, JointPolicy) or not (each.exact or each.roots):
+                raise InputError("SMT-LIB: only exactly known Nash equilibria can be excluded")
+            rows = (own.tolist() for own in each.policy)
+            exactly = tuple(tuple(tuple(map(Algebraic.of, row)) for row in own) for own in rows)
+            known.append(each.roots or exactly)
+        return another_equilibrium(self.game, self.reward, known, pure="pure" in self.covers)
+
+    @overload
+    def __getitem__(self, index: int) -> Equilibrium: ...
+    @overload
+    def __getitem__(self, index: slice) -> tuple[Equilibrium, ...]: ...
+    def __getitem__(self, index: int | slice) -> Equilibrium | tuple[Equilibrium, ...]:
+        return self.found[index]
+
+    def __iter__(self) -> Iterator[Equilibrium]:
+        return iter(self.found)
+
+    def __len__(self) -> int:
+        return len(self.found)
+
+    def __repr__(self) -> str:
+        return wording.report(self)
+
+
+def certified(
+    game: Game,
+    policy: Any,
+    reward: Any,
+    *,
+    epsilon: Fraction = EPSILON,
+    concept: str = "nash",
+    width: Fraction | None = None,
+) -> Equilibrium:
+    """Put a policy through `certify` as it is; float tables are first rounded to rationals."""
+    policy = as_policy(game, rational_policy(policy))
+    verdict = certify(game, policy, reward, epsilon=epsilon, concept=concept, width=width)
+    return Equilibrium(game, policy, verdict)

@@ -1,0 +1,105 @@
+"""One call of `equilibria`: its question, and the certified answers so far."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from fractions import Fraction
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from mairl.solvers.results import Equilibrium, certified
+from mairl.solvers.units import Units, is_zero_sum
+from verify.deadline import Deadline
+from verify.game import Game
+from verify.integers import Integers
+from verify.rationals import Rationals
+
+
+class Enough(Exception):
+    """As many equilibria were found as were asked for."""
+
+
+@dataclass
+class Search:
+    game: Game
+    reward: Rationals
+    concept: str
+    epsilon: Fraction
+    limit: int | None
+    seed: int
+    deadline: Deadline
+    options: dict[str, Any]
+    on_found: Callable[[], object] = lambda: None
+
+    found: dict[Hashable, Equilibrium] = field(default_factory=dict)
+    method: str = "auto"
+    covers: str = ""
+    complete: bool = False
+    attempt: Equilibrium | None = None
+    residual: float | None = None
+    notes: list[str] = field(default_factory=list)
+
+    @cached_property
+    def units(self) -> list[Units]:
+        return [Units.of(self.game, own) for own in self.reward]
+
+    @cached_property
+    def standard(self) -> Rationals:
+        """The reward in standard units."""
+        return Rationals.stack([own.standard for own in self.units])
+
+    @cached_property
+    def is_zero_sum(self) -> bool:
+        return is_zero_sum(self.units)
+
+    @cached_property
+    def target(self) -> Fraction:
+        """The gap to reach: epsilon, or less where a player's payoffs are themselves small."""
+        return self.epsilon * min([Fraction(1), *(own.unit for own in self.units if own.unit)])
+
+    @cached_property
+    def open_actions(self) -> list[Integers]:
+        """Each player's available actions in a one-shot game."""
+        return [np.flatnonzero(available[0]) for available in self.game.available]
+
+    @cached_property
+    def payoffs(self) -> list[Integers]:
+        """A one-shot game's payoffs as integers, over the available actions."""
+        return [own.steps[0][np.ix_(*self.open_actions)] for own in self.units]
+
+    def certify(self, policy: Any) -> Equilibrium:
+        """With the exact gap."""
+        return certified(self.game, policy, self.reward, epsilon=Fraction(0), concept=self.concept)
+
+    def enclose(self, policy: Any) -> Equilibrium:
+        """With the gap bounded tightly enough to compare it with the target."""
+        width = self.target / 2
+        return certified(
+            self.game, policy, self.reward, epsilon=self.epsilon, concept=self.concept, width=width
+        )
+
+    def keep(self, key: Hashable, equilibrium: Equilibrium) -> None:
+        self.found[key] = equilibrium
+        self.on_found()
+        if len(self.found) == self.limit:
+            raise Enough
+
+    def keep_exact(self, key: Hashable, policy: Any) -> None:
+        """Keep a policy that an exact method claims to be an equilibrium."""
+        if key not in self.found:
+            equilibrium = self.certify(policy)
+            if not equilibrium.exact:
+                raise AssertionError(f"{self.method} proposed a policy that is no equilibrium")
+            self.keep(key, equilibrium)
+
+    def keep_if_close(self, equilibrium: Equilibrium) -> bool:
+        """Keep the result of an iteration if it meets the target; else note the best attempt."""
+        if equilibrium.gap <= self.target:
+            self.keep(len(self.found), equilibrium)
+            return True
+        if self.attempt is None or equilibrium.gap < self.attempt.gap:
+            self.attempt = equilibrium
+        return False
