@@ -1,0 +1,5 @@
+"""From logged play to estimates, reward ranges with confidence, and best fits."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
