@@ -16,7 +16,7 @@ _DENSE_STATES = 200
 def discounted(moves: Any, discount: float, right: Floats) -> Floats:
     """Solve (I - discount * moves) x = right."""
     if isinstance(moves, np.ndarray):
-        return np.linalg.solve(np.eye(len(moves)) - discount * moves, right)
+        return np.asarray(np.linalg.solve(np.eye(len(moves)) - discount * moves, right), float)
     from scipy.sparse import eye_array
     from scipy.sparse.linalg import bicgstab, spsolve
 

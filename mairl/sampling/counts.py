@@ -17,7 +17,8 @@ from numpy.typing import ArrayLike
 from mairl.sampling.arguments import Number, probability
 from mairl.sampling.radii import kl_radius
 from verify.errors import InputError
-from verify.game import Game, Layout
+from verify.game import Game
+from verify.layout import Layout
 from verify.integers import Floats, Integers, Mask
 from verify.rationals import Rationals
 from verify.sparse import SparseRows

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from mairl.progress import progress
 from mairl.sampling.arguments import Number
 from mairl.sampling.counts import Counts
 from mairl.sampling.functions import Labels, labelled_game
@@ -57,8 +58,6 @@ class PettingZooSimulator:
 
     def draw(self, rows: Integers, states: Integers, rng: np.random.Generator) -> Counts:
         seen: Counter[tuple[int, int]] = Counter()
-        from mairl.progress import progress  # HOIST
-
         with progress(total=sum(rows.tolist() + states.tolist()), description="this round") as bar:
             steps = self._rolled_out if self._set_state is None else self._placed
             for step in steps(rows, rng):
@@ -134,6 +133,5 @@ def _actions(env: Any, agent: Any) -> list[int]:
 
 def _with_end(table: Any, n_states: int) -> Any:
     """A policy table with a placeholder row for the added state."""
-    if not np.iterable(table) or len(table) != n_states:
-        return table
-    return [*table, table[0]]
+    rows = list(table) if np.iterable(table) else []
+    return [*rows, rows[0]] if len(rows) == n_states > 0 else table

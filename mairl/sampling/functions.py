@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from mairl.progress import progress
 from mairl.sampling.arguments import Number
 from mairl.sampling.counts import Counts, layout
 from mairl.sampling.simulator import TabularExpert
@@ -60,7 +61,7 @@ class LabelledGame:
         self._bulk = bulk
 
     def row_values(self, row: int) -> tuple[Any, tuple[Any, ...]]:
-        state, *joint = np.unravel_index(row, self.game.shape)
+        state, *joint = map(int, np.unravel_index(row, self.game.shape))
         own = tuple(labels.values[action] for labels, action in zip(self.actions, joint))
         return self.states.values[state], own
 
@@ -70,7 +71,7 @@ class LabelledGame:
         """Each outcome of `times` draws, and how often it came."""
         if self._bulk:
             seen = function(*given, times, rng)
-            numbers = list(seen.values()) if isinstance(seen, Mapping) else [None]
+            numbers: list[Any] = list(seen.values()) if isinstance(seen, Mapping) else [None]
             if not all(is_whole(n) and n >= 0 for n in numbers) or sum(numbers) != times:
                 raise InputError(
                     f"at {quoted(given)}: with bulk=True, return a mapping from outcomes to"
@@ -104,7 +105,7 @@ class LabelledGame:
             return self._expert.draw(states, rng)
         game = self.game
         tables = tuple(np.zeros(mask.shape, np.int64) for mask in game.available)
-        for state in np.flatnonzero(states):
+        for state in np.flatnonzero(states).tolist():
             where, given = f"expert, state {quoted(game.states[state])}", self.states.values[state]
             for joint, count in self.tally(self._expert, (given,), int(states[state]), rng, bar):
                 if not isinstance(joint, tuple) or len(joint) != game.n_players:
@@ -146,8 +147,6 @@ class FunctionSimulator:
 
     def draw(self, rows: Integers, states: Integers, rng: np.random.Generator) -> Counts:
         labelled, entries = self._labelled, []
-        from mairl.progress import progress  # HOIST
-
         with progress(total=sum(rows.tolist() + states.tolist()), description="this round") as bar:
             for row in np.flatnonzero(rows).tolist():
                 where, given = f"step, {self.layout.name_row(row)}", labelled.row_values(row)
@@ -171,8 +170,9 @@ def labelled_game(
     if isinstance(actions, str) or not np.iterable(actions):
         raise InputError(f"actions: expected one entry per player, got {quoted(actions)}")
     players = [str(name) for name in actions] if isinstance(actions, Mapping) else None
+    by_player = actions.values() if isinstance(actions, Mapping) else actions
     state_labels = Labels(states, "state")
-    own = [Labels(each, "action") for each in (actions.values() if players else actions)]
+    own = [Labels(each, "action") for each in by_player]
     ends = [state_labels.find(state, "terminal") for state in terminal]
     masks = [np.full((len(state_labels.values), len(each.values)), not available) for each in own]
     for state, value in enumerate(state_labels.values):

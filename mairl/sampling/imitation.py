@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from mairl.floats import nash_gap
 from mairl.sampling.choices import discounted
 from mairl.sampling.counts import Counts
 from verify.errors import InputError, quoted
@@ -43,8 +44,6 @@ def imitation_gap(game: Game, policy: Any, reward: Any, *, from_start: bool = Fa
 
     `game` and `reward` are the true ones, under which the expert's own gap is 0.
     """
-    from mairl import nash_gap
-
     return nash_gap(game, policy, reward, from_start=from_start)
 
 

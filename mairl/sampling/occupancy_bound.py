@@ -1,8 +1,7 @@
 """The occupancy bound: each row is charged its own error, as often as play can reach it.
 
-For |R| <= 1 the estimated values of two states differ by at most d(x, y), the L1 distance between
-their discounted occupancies. That bounds the variance of the next state's value, hence the error u
-of one step. U is the most u that a deviator can collect, U0 what following the policy collects, and
+The radii, and how far the estimated values can differ, bound the error u of one step. U is the most
+u that a deviator can collect, U0 is what following the policy collects, and for |R| <= 1
 
     epsilon = max_s (U + U0) + tau (max U + max U0 + 4 Delta) / (1 - tau)
 
@@ -16,14 +15,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mairl.sampling.choices import Choices, discounted
+from mairl.sampling.choices import Choices
 from mairl.sampling.counts import Counts
 from mairl.sampling.radii import indicator_variance, mean_error, variation_bound
+from mairl.sampling.value_spread import value_spread
 from mairl.sampling.worst_row import Guarantee, WorstRowBound, horizon
 from verify.integers import Floats
-
-MOST_STATES_COMPARED = 1024  # all pairs of states cost S^3
-_BLOCK_ENTRIES = 4_000_000
 
 
 @dataclass(frozen=True)
@@ -52,45 +49,34 @@ class OccupancyBound(WorstRowBound):
         self.likeliest_state = np.maximum.reduceat(rows.data.floats, rows.indptr[:-1])
         likeliest = np.array([own.max(axis=1) for own in policy])
         self.likeliest_action = [likeliest[view.followers].prod(axis=0) for view in self.views]
-        self.variance, self.reach, span = self._value_spread()
-        self.action_span = 2 + self.discount * span
+        self.spread = value_spread(game, rows.floats, self.views[-1], self.relevant)
+        self.variance = np.minimum(
+            self.spread.variance, indicator_variance(self.likeliest_state) * self.spread.span**2
+        )
+        self.action_span = 2 + self.discount * self.spread.span
 
-    def _value_spread(self) -> tuple[Floats, Floats, float]:
-        """By row, bounds on the variance and reach of the next state's value; and on its span."""
-        game, rows = self.counts.game, self.counts.frequencies.floats
-        live, moves = (~game.terminal).astype(float), self.views[-1].moves
-        variance = np.where(self.random_rows, np.inf, 0.0)
-        if game.n_states > MOST_STATES_COMPARED:
-            size = self.views[-1].totals(live[:, None])[:, 0]
-            farthest = size + size.max()
-        else:
-            from scipy.spatial.distance import pdist, squareform
-
-            dense = moves if isinstance(moves, np.ndarray) else moves.toarray()
-            occupancy = discounted(dense, self.discount, np.diag(live))
-            distance = squareform(pdist(np.ascontiguousarray(occupancy), "cityblock"))
-            farthest, squares = distance.max(axis=1), distance**2
-            needed = np.flatnonzero(self.random_rows & self.relevant)
-            for block in np.array_split(needed, 1 + len(needed) * game.n_states // _BLOCK_ENTRIES):
-                chances = rows[block].toarray()
-                variance[block] = ((chances @ squares) * chances).sum(axis=1) / 2
-        span = float(farthest.max())
-        variance = np.minimum(variance, indicator_variance(self.likeliest_state) * span**2)
-        return variance, rows @ farthest, span
+    def action_deviation(self, position: int, by_row: Floats) -> Floats:
+        """[s, choice]: bounds the standard deviation of R + gamma P V^ over the joint action."""
+        view = self.views[position]
+        unit = np.sqrt(indicator_variance(self.likeliest_action[position]))[:, None]
+        ahead = self.discount * np.sqrt(view.average(self.spread.offset**2))
+        ahead += np.sqrt(view.average(by_row**2))
+        return np.minimum(2 * unit + ahead, self.action_span * unit)
 
     def step_errors(self, draws: Floats) -> StepErrors:
         rows, players = self.radii(draws)
-        by_row = self.discount * mean_error(rows, self.variance, self.reach)
+        by_row = self.discount * mean_error(rows, self.variance, self.spread.reach)
         row_variation = variation_bound(rows, self.likeliest_state)
-        by_state = [
-            variation_bound(players[view.followers].sum(axis=0), likeliest)[:, None] * view.allowed
-            for view, likeliest in zip(self.views, self.likeliest_action)
-        ]
-        return StepErrors(
-            [view.average(by_row) for view in self.views],
-            [self.action_span * variation for variation in by_state],
-            [view.average(row_variation) + own for view, own in zip(self.views, by_state)],
-        )
+        errors = StepErrors([], [], [])
+        for position, (view, likeliest) in enumerate(zip(self.views, self.likeliest_action)):
+            radius = players[view.followers].sum(axis=0)[:, None] * np.ones(view.allowed.shape)
+            variation = variation_bound(radius, likeliest[:, None]) * view.allowed
+            deviation = self.action_deviation(position, by_row)
+            by_variance = mean_error(radius, deviation**2, self.action_span)
+            errors.transitions.append(view.average(by_row))
+            errors.policy.append(np.minimum(by_variance, self.action_span * variation))
+            errors.variation.append(view.average(row_variation) + variation)
+        return errors
 
     def totals(self, costs: list[Floats]) -> list[Floats]:
         return [view.totals(cost) for view, cost in zip(self.views, costs)]

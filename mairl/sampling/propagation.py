@@ -4,7 +4,8 @@ Error propagation. Let R be feasible for (P, pi), with values V, Q and advantage
 u(s, b) = sum_k pi^_-i(k|s) Q(s, b, k) - V(s), and c = u where pi^_i(b|s) > 0, else max(u, 0). Then
 R^ = R + gamma (P - P^) V - c is feasible for (P^, pi^), and entry by entry
 
-    |R - R^| <= gamma |(P - P^) V| + TV(pi_-i, pi^_-i) span Q(s, b, .) + |D(s, b)| 1{pi_i = 0 < pi^_i}.
+    |R - R^| <= gamma |(P - P^) V| + TV(pi_-i, pi^_-i) span Q(s, b, .)
+                + |D(s, b)| 1{pi_i(b|s) = 0 < pi^_i(b|s)}.
 
 Simulation lemma. V^ - V = sum w^ (R^ - R + gamma (P^ - P) V), with w^ the occupancy under P^.
 """

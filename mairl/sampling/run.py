@@ -114,9 +114,10 @@ class Run:
         save_run(self, path)
 
     def __repr__(self) -> str:
+        samples = f"{self.samples:,} sample{'s' * (self.samples != 1)}"
         asked = "" if self.target is None else f" (asked for {self.target:.6g})"
         return (
-            f"{self.method.capitalize()} sampling, {self.rule} rule: {self.samples:,} samples\n"
+            f"{self.method.capitalize()} sampling, {self.rule} rule: {samples}\n"
             f"  epsilon {float(self.slack):.6g}{asked}, with probability at least"
             f" 1 - {self.delta:.6g}, for rewards within {for_people(self.bound)}"
         )

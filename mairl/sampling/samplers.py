@@ -14,6 +14,7 @@ from fractions import Fraction
 
 import numpy as np
 
+from mairl.progress import progress
 from mairl.sampling.arguments import Number, positive, probability, whole
 from mairl.sampling.counts import Counts
 from mairl.sampling.occupancy_bound import OccupancyBound
@@ -23,15 +24,15 @@ from mairl.sampling.schedules import MOST_DRAWS, adaptive_schedule, uniform_sche
 from mairl.sampling.simulator import GenerativeModel
 from mairl.sampling.storage import load_run
 from mairl.sampling.worst_row import Guarantee, WorstRowBound
-from verify.errors import InputError, TooLarge, unknown_name
+from verify.errors import InputError, TooLarge, quoted, unknown_name
 from verify.integers import Floats, Integers
-from verify.numbers import exact, for_people
+from verify.numbers import exact
 
 Path = str | os.PathLike[str]
 
 RULES = {"occupancy": OccupancyBound, "worst-row": WorstRowBound}
 LARGEST_DISCOUNT = 1 - Fraction(1, 10**6)  # beyond it, rounding could pass the margin below
-_ROUNDING_MARGIN = 1 + 1e-9
+_ROUNDING_MARGIN = 1 + 1e-7
 _PILOT_DRAWS = 8  # of the expert at each state, to learn which rows matter
 AIM = 0.99  # of epsilon, so that a slightly wrong forecast rarely costs a round
 LEAST_GROWTH, _LAST_STRIDE = 1.02, 16
@@ -105,7 +106,7 @@ def _bound_type(rule: str) -> type[WorstRowBound]:
 
 def _bound_of(counts: Counts, delta: Number, rule: str) -> WorstRowBound:
     if (discount := counts.game.discount) > LARGEST_DISCOUNT:
-        raise TooLarge(f"discount: sampling takes at most 0.999999, not {for_people(discount)}")
+        raise TooLarge(f"discount: sampling takes at most 0.999999, not {quoted(str(discount))}")
     return _bound_type(rule)(counts, counts.risk(delta))
 
 
@@ -167,13 +168,11 @@ def _budget(model: GenerativeModel, run: Run, budget: Number | None) -> float:
 
 
 def _sample(model: GenerativeModel, run: Run, budget: float, checkpoint: Path | None) -> Run:
-    from mairl.progress import progress  # HOIST
-
-    with progress(total=None, description="sampling") as bar:
+    with progress(description="sampling", unit=" samples", unit_scale=True) as bar:
         while True:
             bound = _bound_of(run.counts, run.delta, run.rule)
             run = _recorded(run, bound)
-            bar.set_postfix_str(f"epsilon {run.epsilon:.3g}")
+            bar.set_postfix_str(f"epsilon {run.epsilon:.3g}", refresh=False)
             if run.reached or run.samples >= budget:
                 return _saved(run, "guarantee" if run.reached else "budget", checkpoint)
             wanted = _extra(_next_counts(run, bound, budget), bound.draws, budget - run.samples)

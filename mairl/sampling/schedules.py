@@ -70,9 +70,13 @@ def uniform_schedule(bound: WorstRowBound) -> Schedule:
 
 
 def adaptive_schedule(bound: WorstRowBound, epsilon: float, most: float) -> Schedule:
-    if isinstance(bound, OccupancyBound):
-        return _by_occupancy(bound, epsilon, most)
-    return _by_radius(bound)
+    """The better of the schedules that suit the two bounds."""
+    by_radius = _by_radius(WorstRowBound(bound.counts, bound.risk))
+    if not isinstance(bound, OccupancyBound):
+        return by_radius
+    total = by_radius.needed(epsilon, most)
+    by_occupancy = _by_occupancy(bound, epsilon, total)
+    return min(by_occupancy, by_radius, key=lambda each: each.bound.epsilon(each.spread(total)))
 
 
 def _levels(bound: WorstRowBound) -> tuple[Floats, Floats]:
@@ -135,18 +139,19 @@ def _weighted(
     row_levels, player_levels = _levels(bound)
     row_visits = np.zeros(len(row_levels))
     by_root, by_count = np.zeros((2, player_levels.shape[1]))
-    for view, strategy, start, likeliest in zip(
-        bound.views, strategies, [*starts, starts.sum(axis=0)], bound.likeliest_action
-    ):
-        visits = view.visits(strategy, start)
+    for position, start in enumerate([*starts, starts.sum(axis=0)]):
+        view = bound.views[position]
+        visits = view.visits(strategies[position], start)
         row_visits += visits.ravel() @ view.averaging
-        level, weight = player_levels[view.followers].sum(axis=0), visits.sum(axis=1)
-        by_root += bound.action_span * weight * np.sqrt(2 * level * indicator_variance(likeliest))
-        by_count += bound.action_span * weight * level
+        level = player_levels[view.followers].sum(axis=0)
+        deviation = bound.action_deviation(position, np.zeros(len(row_levels)))
+        by_root += np.sqrt(2 * level) * (visits * deviation).sum(axis=1)
+        by_count += level * bound.action_span * visits.sum(axis=1)
     second_order = 3 * epsilon  # roughly what a unit of total variation adds through tau
     deviation = np.sqrt(bound.variance)
     deviation += second_order * np.sqrt(indicator_variance(bound.likeliest_state))
     row_visits *= bound.discount
     by_root = np.concatenate([row_visits * np.sqrt(2 * row_levels) * deviation, by_root])
-    by_count = np.concatenate([row_visits * row_levels * (bound.reach + second_order), by_count])
+    reach = bound.spread.reach + second_order
+    by_count = np.concatenate([row_visits * row_levels * reach, by_count])
     return _cheapest(bound, by_root, by_count)

@@ -5,11 +5,11 @@ from __future__ import annotations
 import json
 import os
 from dataclasses import astuple
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from mairl.files.disk import read_text, write_atomically
 from mairl.sampling.arguments import positive, probability, whole
 from mairl.sampling.counts import Counts, layout
 from mairl.sampling.run import Round, Run
@@ -29,8 +29,6 @@ _WORDS = {
 
 
 def save_run(run: Run, path: str | os.PathLike[str]) -> None:
-    from mairl.files import write_atomically
-
     game, seen = run.counts.game, run.counts.transitions.tocoo()
     document = {
         "format": FORMAT,
@@ -51,7 +49,7 @@ def save_run(run: Run, path: str | os.PathLike[str]) -> None:
         "actions": [own.tolist() for own in run.counts.actions],
         "transitions": [seen.row.tolist(), seen.col.tolist(), seen.data.tolist()],
     }
-    write_atomically(Path(path), json.dumps(document, separators=(",", ":")) + "\n")
+    write_atomically(path, json.dumps(document, separators=(",", ":")) + "\n")
 
 
 def load_run(path: str | os.PathLike[str]) -> Run:
@@ -59,9 +57,7 @@ def load_run(path: str | os.PathLike[str]) -> Run:
     if not isinstance(path, str | os.PathLike):
         raise InputError(f"expected a run or the path of one, got {quoted(path)}")
     try:
-        return _run(json.loads(Path(path).read_bytes()))
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
+        return _run(json.loads(read_text(path)))
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
     except KeyError as error:
