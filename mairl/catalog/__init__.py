@@ -33,6 +33,11 @@ _GAMES = {
     "tit-for-tat": "markov:tit_for_tat",
     "win-stay-lose-shift": "markov:win_stay_lose_shift",
     "limited-punishment": "markov:limited_punishment",
+    "grid": "grids:grid",
+    "grid-slippery": "grids:slippery_grid",
+    "grid-obstacle": "grids:obstacle_grid",
+    "hu-wellman-1": "grids:hu_wellman_1",
+    "hu-wellman-2": "grids:hu_wellman_2",
 }
 
 

@@ -1,0 +1,1 @@
+"""Equilibrium conditions as formulas in the parameters of a game."""

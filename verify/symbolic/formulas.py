@@ -1,0 +1,165 @@
+"""Factored formulas and inequalities between them, as text and as SymPy objects."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+from verify.numbers import from_flint, integer_text
+from verify.symbolic.ratios import Field, Polynomial, Ratio, sign
+
+Factor = tuple[Polynomial, int]  # with its power, which is negative below the line
+Term = tuple[int, list[tuple[str, int]]]  # a coefficient, and each unknown with its power
+MIRRORED = {">=": "<=", ">": "<", "<=": ">=", "<": ">", "==": "==", "!=": "!="}
+
+
+class Style:
+    """How the pieces of a formula are written: here, as SymPy text."""
+
+    plus, minus, negative, times = " + ", " - ", "-", "*"
+
+    def number(self, value: int) -> str:
+        return integer_text(value)
+
+    def name(self, name: str) -> str:
+        return name
+
+    def power(self, base: str, exponent: int) -> str:
+        return f"{base}**{exponent}"
+
+    def quotient(self, above: list[str], below: list[str], bare: list[str]) -> str:
+        """`above` and `below` are factors; `bare` is each side without needless brackets."""
+        divisor = below[0] if len(below) == 1 else f"({self.times.join(below)})"
+        return f"{self.times.join(above)}/{divisor}"
+
+
+@dataclass(frozen=True, eq=False)
+class Formula:
+    """A constant times powers of irreducible integer polynomials."""
+
+    field: Field
+    constant: Fraction
+    factors: tuple[Factor, ...] = ()
+
+    @staticmethod
+    def of(field: Field, ratio: Ratio) -> Formula:
+        """Each factor is turned to be positive at the game's own values: 1 - γ, not γ - 1."""
+        if ratio.is_constant:
+            return Formula(field, from_flint(ratio.constant))
+        (above, tops), (below, bottoms) = ratio.top.factor(), ratio.bottom.factor()
+        constant, factors = above / below, []
+        for polynomial, power in [*tops, *((each, -power) for each, power in bottoms)]:
+            turn = 1 if len(polynomial) == 1 else sign(polynomial(*field.point)) or 1
+            constant *= turn ** abs(power)
+            factors.append((polynomial * turn, int(power)))
+        factors.sort(key=lambda factor: (len(factor[0]), factor[0].total_degree()))
+        return Formula(field, from_flint(constant), tuple(factors))
+
+    @property
+    def size(self) -> int:
+        """Roughly how many characters it takes to write."""
+        numbers = [self.constant, *(c for each, _ in self.factors for c in each.coeffs())]
+        bits = sum(int(n.numerator).bit_length() + int(n.denominator).bit_length() for n in numbers)
+        return bits * 3 // 10 + 12 * (len(numbers) - 1)
+
+    @property
+    def degree(self) -> int:
+        above = sum(each.total_degree() * power for each, power in self.factors if power > 0)
+        below = sum(each.total_degree() * -power for each, power in self.factors if power < 0)
+        return int(max(above, below))
+
+    @property
+    def is_sum(self) -> bool:
+        """Whether it is written as a bare sum, and so needs brackets in a product."""
+        powers = [power for each, power in self.factors]
+        return abs(self.constant) == 1 and powers == [1] and len(self.factors[0][0]) > 1
+
+    def __neg__(self) -> Formula:
+        return Formula(self.field, -self.constant, self.factors)
+
+    def written(self, style: Style) -> str:
+        if self.is_sum:
+            return self._sum(self.factors[0][0] * int(self.constant), style)
+        numbers = abs(self.constant.numerator), self.constant.denominator
+        above, bare_above = self._side(numbers[0], (f for f in self.factors if f[1] > 0), style)
+        below, bare_below = self._side(numbers[1], (f for f in self.factors if f[1] < 0), style)
+        text = style.times.join(above)
+        if bare_below != style.number(1):
+            text = style.quotient(above, below, [bare_above, bare_below])
+        return style.negative * (self.constant < 0) + text
+
+    def to_sympy(self) -> Any:
+        import sympy
+
+        def expanded(polynomial: Polynomial) -> Any:
+            terms = (
+                math.prod((sympy.Symbol(name) ** k for name, k in powers), start=sympy.Integer(c))
+                for c, powers in self._terms(polynomial)
+            )
+            return sympy.Add(*terms)
+
+        constant = sympy.Rational(self.constant.numerator, self.constant.denominator)
+        product = sympy.Mul(*(expanded(each) ** power for each, power in self.factors))
+        if product.is_Add and abs(constant) != 1:  # SymPy would multiply it out
+            return sympy.Mul(constant, product, evaluate=False)
+        return constant * product
+
+    def __repr__(self) -> str:
+        return self.written(Style())
+
+    def _side(self, number: int, factors: Iterable[Factor], style: Style) -> tuple[list[str], str]:
+        """One side of the line: its factors, and all of it without needless brackets."""
+        parts, bare = [style.number(number)] * (number != 1), style.number(number)
+        for polynomial, power in factors:
+            bare = self._sum(polynomial, style)
+            part = f"({bare})" if len(polynomial) > 1 else bare
+            if abs(power) > 1:
+                bare = part = style.power(part, abs(power))
+            parts.append(part)
+        return parts or [bare], style.times.join(parts) if len(parts) > 1 else bare
+
+    def _sum(self, polynomial: Polynomial, style: Style) -> str:
+        terms = self._terms(polynomial)
+        if terms[0][0] < 0:  # lead with a plus, if there is one
+            terms = terms[::-1] if terms[-1][0] > 0 else sorted(terms, key=lambda t: t[0] < 0)
+        pieces = []
+        for coefficient, powers in terms:
+            parts = [style.number(abs(coefficient))] * (abs(coefficient) != 1 or not powers)
+            parts += [style.power(style.name(n), k) if k > 1 else style.name(n) for n, k in powers]
+            pieces += [style.minus if coefficient < 0 else style.plus, style.times.join(parts)]
+        return style.negative * (terms[0][0] < 0) + "".join(pieces[1:])
+
+    def _terms(self, polynomial: Polynomial) -> list[Term]:
+        return [
+            (int(coefficient), [(name, int(k)) for name, k in zip(self.field.names, powers) if k])
+            for powers, coefficient in zip(polynomial.monoms(), polynomial.coeffs())
+        ]
+
+
+@dataclass(frozen=True, eq=False)
+class Inequality:
+    left: Formula
+    relation: str  # a key of MIRRORED
+    right: Formula
+
+    @property
+    def size(self) -> int:
+        return self.left.size + self.right.size
+
+    @property
+    def text(self) -> str:
+        """As SymPy reads it."""
+        if function := {"==": "Eq", "!=": "Ne"}.get(self.relation):
+            return f"{function}({self.left}, {self.right})"
+        return repr(self)
+
+    def to_sympy(self) -> Any:
+        import sympy
+
+        return sympy.Rel(self.left.to_sympy(), self.right.to_sympy(), self.relation)
+
+    def __repr__(self) -> str:
+        return f"{self.left} {self.relation.replace('==', '=')} {self.right}"
