@@ -9,7 +9,7 @@ from typing import Any
 
 from verify import certificates, checker
 from verify.errors import InputError
-from verify.numbers import Exact, for_people
+from verify.numbers import Exact
 from verify.problem import Problem
 from verify.verdict import headline, worded
 
@@ -31,10 +31,9 @@ class Check:
             return f"Not valid: {self.reason}."
         claim = dict(self.claim)
         if self.kind not in ("gap", "enclosure"):
-            lines = [
-                f"  {key}: {_shown(value)}" for key, value in claim.items() if value is not None
-            ]
-            return "\n".join([f"Valid {self.kind} certificate. It proves:", *lines])
+            from mairl.feasible.statements import statement
+
+            return statement(claim)
         epsilon = _number(claim["epsilon"])
         lines = [headline(claim["is_nash"], claim["concept"], claim["from_start"], epsilon)]
         for key, label in (("gap", "gap over all states"), ("start_gap", "gap from the start")):
@@ -66,6 +65,11 @@ def check(certificate: Any, problem: Problem | None = None) -> Check:
 
 def _difference(certificate: dict[str, Any], problem: Problem) -> str | None:
     """The first part of the problem that the certificate states otherwise."""
+    if "scopes" in certificate:  # about a set of rewards, whose first expert is the one compared
+        from mairl.feasible.statements import has_other_reward
+
+        part = _difference(certificate["scopes"][0]["experts"][0], problem)
+        return part or ("reward" if has_other_reward(certificate, problem) else None)
     game = checker.Game(certificates.game_block(problem.game))
     if _meaning(game) != _meaning(checker.Game(certificate["game"])):
         return "game"
@@ -97,9 +101,3 @@ def _meaning(game: checker.Game) -> tuple[Any, ...]:
 
 def _number(text: str) -> Fraction:
     return Exact.ratio(*checker.ratio(text))
-
-
-def _shown(value: Any) -> str:
-    if isinstance(value, str) and checker.NUMBER.fullmatch(value):
-        return for_people(_number(value))
-    return ", ".join(map(_shown, value)) if isinstance(value, list) else str(value)

@@ -12,16 +12,18 @@ if __name__ == "__main__" and not (sys.flags.isolated or sys.flags.safe_path):
 
 import json
 import re
+from collections.abc import Iterable, Iterator
 from copy import copy
 from fractions import Fraction
 from functools import lru_cache, reduce
 from itertools import product
 from math import lcm, prod
 from operator import mul
-from typing import Any
+from typing import Any, NamedTuple
 
 Scaled = tuple[list[int], int]  # numerators over one positive denominator
 MAX_DIGITS = 1_000_000
+CONCEPTS = ("nash", "correlated", "coarse")
 NUMBER = re.compile(r"(-?)(0x[0-9a-f]+|[0-9]+)(?:/(0x[0-9a-f]+|[0-9]+))?")
 
 
@@ -91,12 +93,16 @@ def number(text: Any, where: str) -> Fraction:
     return Fraction(*ratio(text))
 
 
+def positive(text: Any, where: str) -> int:
+    bottom = number(text, where)
+    expect(bottom > 0 and bottom.denominator == 1, f"{where} needs a positive whole denominator")
+    return bottom.numerator
+
+
 def vector(block: Any, where: str, length: int) -> Scaled:
     numerators, denominator = fields(block, where, "numerators denominator")
     entries, common = scaled(numerators, where, length)
-    bottom = number(denominator, where)
-    expect(bottom > 0 and bottom.denominator == 1, f"{where} needs a positive whole denominator")
-    return entries, common * bottom.numerator
+    return entries, common * positive(denominator, where)
 
 
 def distribution(texts: Any, where: str, allowed: list[bool]) -> Scaled:
@@ -251,7 +257,7 @@ def check_gap(certificate: dict[str, Any]) -> dict[str, Any]:
     )
     keys = "concept epsilon from_start is_nash gap start_gap"
     concept, epsilon, from_start, is_nash, *claimed = fields(claim, "claim", keys)
-    expect(concept in ("nash", "correlated", "coarse"), "the concept is unknown")
+    expect(concept in CONCEPTS, "the concept is unknown")
     expect(
         type(from_start) is bool and (is_nash is None or type(is_nash) is bool),
         "a flag is not true or false",
@@ -305,19 +311,44 @@ def check_gap(certificate: dict[str, Any]) -> dict[str, Any]:
 # Claims about a set of rewards. Its rows are derived here, from the games and the named priors.
 
 Terms = dict[int, Any]  # coefficients by column
-Row = tuple[Terms, Any, Any]  # low <= terms.x <= high, where None is no limit
+
+
+class Row(NamedTuple):
+    """low <= terms.x <= high, where None is no limit."""
+
+    terms: Terms
+    low: Any
+    high: Any
+    chance: Any = None  # only in an advantage row: the weight of a slack or a margin
+    is_unused: bool = False  # the policy never plays that row's action
+
+    def holds(self, x: Terms, scale: int) -> bool:
+        activity = worth(self.terms, x)
+        is_below = self.high is None or activity <= self.high * scale
+        return is_below and (self.low is None or activity >= self.low * scale)
+
+
+def worth(terms: Terms, x: Terms) -> Any:
+    return sum(coefficient * x[column] for column, coefficient in terms.items() if column in x)
+
+
+def combined(*weighted: tuple[Any, Terms]) -> Terms:
+    total: Terms = {}
+    for weight, terms in weighted:
+        for column, coefficient in terms.items():
+            total[column] = total.get(column, 0) + weight * coefficient
+    return {column: coefficient for column, coefficient in total.items() if coefficient}
 
 
 def sparse(groups: Any, where: str, length: int) -> tuple[Terms, int]:
     """Entries by position, all times one positive integer, and that integer."""
     pairs = [fields(group, where, "over entries") for group in listed(groups, where)]
-    overs = [vector({"numerators": [], "denominator": over}, where, 0)[1] for over, _ in pairs]
+    overs = [positive(over, where) for over, _ in pairs]
     common, found = lcm(*overs), {}
-    for over, (_, entries) in zip(overs, pairs):
+    for factor, (_, entries) in zip((common // over for over in overs), pairs):
         expect(type(entries) is dict, f"the entries of {where} must be an object")
-        factor = common // over
         for key, text in entries.items():
-            is_place = re.fullmatch("0|[1-9][0-9]{0,17}", str(key)) and int(key) < length
+            is_place = re.fullmatch("[0-9]{1,18}", str(key)) and int(key) < length
             expect(is_place and int(key) not in found, f"{where} has a wrong position")
             found[int(key)] = number(text, where) * factor
     return found, common
@@ -334,354 +365,277 @@ def limits(given: Any, where: str, length: int) -> list[Any]:
     return found if type(given) is list else found * length
 
 
-def combined(weighted: Any) -> Terms:
-    total: Terms = {}
-    for weight, terms in weighted:
-        for column, coefficient in terms.items() if weight else ():
-            total[column] = total.get(column, 0) + weight * coefficient
-    return {column: coefficient for column, coefficient in total.items() if coefficient}
-
-
-def worth(terms: Terms, x: Terms) -> Any:
-    return sum(coefficient * x[column] for column, coefficient in terms.items() if column in x)
-
-
 class Table:
-    """A reward's columns. `live` gives (player, state, joint action) for each playable one."""
+    """A reward's columns, and what is said of them. `live` has (i, s, a) for the playable ones."""
 
     def __init__(self, scope: Any, first: int) -> None:
-        self.experts, self.priors = (
-            listed(x, "a scope") for x in fields(scope, "a scope", "experts priors")
-        )
+        experts, priors = fields(scope, "a scope", "experts priors")
         keys = "game policy concept players slack"
-        self.games = [Game(fields(expert, "an expert", keys)[0]) for expert in self.experts]
-        shapes = {(len(game.states), *map(len, game.actions)) for game in self.games}
+        self.experts = [(Game(fields(e, "expert", keys)[0]), e) for e in listed(experts, "experts")]
+        self.priors = listed(priors, "priors", kind=dict)
+        games = [game for game, _ in self.experts]
+        shapes = {(len(game.players), len(game.states), *map(len, game.actions)) for game in games}
         expect(len(shapes) == 1, "a scope needs one or more games, all of one shape")
-        game, self.first = self.games[0], first
-        self.shape = len(game.players), len(game.states), len(game.joint)
-        self.end = first + prod(self.shape)
+        self.shape, self.first, joint = shapes.pop(), first, games[0].joint
+        self.size = prod(self.shape)
+        places = enumerate(product(*map(range, (*self.shape[:2], len(joint)))), first)
         self.live = {
-            column: (i, s, game.joint[a])
-            for column, (i, s, a) in enumerate(product(*map(range, self.shape)), first)
-            if any(each.playable[s][a] for each in self.games)
+            j: (i, s, joint[a]) for j, (i, s, a) in places if any(g.playable[s][a] for g in games)
         }
 
 
+def incentives(
+    game: Game, policy: list[Scaled], i: int, concept: str, slack: Any, first: int, v: range
+) -> Iterator[Row]:
+    """Player i's value rows and advantage rows. Its rewards start at `first`; V has columns v."""
+    columns = game.columns(i)
+    slacks = limits(slack, "slack", len(v) * len(columns))
+
+    def mean_q(s: int, joint_actions: Iterable[int], weights: list[int]) -> Terms:
+        (moves, p), total = game.moves[s], policy[s][1]
+        played = [(a, weight) for a, weight in zip(joint_actions, weights) if weight]
+        now = {first + s * len(game.joint) + a: Fraction(w, total) for a, w in played}
+        ahead = combined(*((w, {v[t]: q}) for a, w in played for t, q in zip(*moves[a])))
+        return now | {j: game.discount * Fraction(w, p * total) for j, w in ahead.items()}
+
+    for s, (chances, _) in enumerate(policy):
+        q = {v[s]: game.discount} if s in game.terminal else mean_q(s, range(len(chances)), chances)
+        yield Row(combined((1, q), (-1, {v[s]: 1})), 0, 0)
+    for s, (chances, total) in enumerate(policy):
+        told = [[chances[a] for a in column] for column in columns]
+        unheard = {-1: list(map(sum, zip(*told)))}
+        for c, weights in enumerate(told) if concept == "correlated" else unheard.items():
+            obeyed = mean_q(s, columns[c], weights) if concept == "correlated" else {v[s]: 1}
+            chance = Fraction(sum(weights), total)
+            for b, column in enumerate(columns):
+                if chance and b != c and game.available[i][s][b]:
+                    gain = combined((1, mean_q(s, column, weights)), (-1, obeyed))
+                    most = slacks[s * len(columns) + b]
+                    yield Row(gain, None, most and most * chance, chance, not any(told[b]))
+
+
+def ties(table: Table, prior: Any) -> list[Row]:
+    """Each entry equals the first that has the same key."""
+    n_states = table.shape[1]
+    mirror = listed(prior.get("mirror", [0] * n_states), "mirror", n_states, int)
+    key = {
+        "common payoff": lambda i, s, a: (s, a),
+        "state-only": lambda i, s, a: (i, s),
+        "own-action-only": lambda i, s, a: (i, s, a[i]),
+        "symmetric": lambda i, s, a: (mirror[s] if i == 1 else s, a[i], *sorted(a)),
+    }[prior["kind"]]
+    leaders: dict[Any, int] = {}
+    tied = {j: leaders.setdefault(key(*entry), j) for j, entry in table.live.items()}
+    return [Row({j: 1, leader: -1}, 0, 0) for j, leader in tied.items() if j != leader]
+
+
+PRIORS = {"bounds": "low high", "linear": "terms low high", "features": "features offset"}
+PRIORS |= {"ball": "norm of radius", "symmetric": "mirror", "zero-sum": "", "common payoff": ""}
+PRIORS |= {"state-only": "", "own-action-only": ""}
+PROOFS = {"optimum": "point multipliers", "farkas": "multipliers", "ray": "point ray"}
+
+
+def variant(block: Any, tag: str, keys: dict[str, str], always: str = "") -> list[Any]:
+    """The fields of an object whose other keys depend on the value of one, its tag."""
+    name = block.get(tag) if type(block) is dict else None
+    expect(type(name) is str and name in keys, f"a {tag} must be one of: {', '.join(keys)}")
+    return fields(block, str(name), f"{tag} {always} {keys[str(name)]}")
+
+
 class System:
-    """The conditions of a set of rewards. Columns: parameters, reward tables, then as taken."""
+    """The rows of a set of rewards. Columns: the parameters, the reward tables, then as taken."""
 
     def __init__(self, parameters: Any, scopes: Any) -> None:
-        self.parameters = parameters if parameters == [] else names(parameters, "parameters")
+        self.parameters = [] if parameters == [] else names(parameters, "parameters")
         self.count, self.tables = len(parameters), []
         for scope in listed(scopes, "scopes"):
             self.tables.append(Table(scope, self.count))
-            self.count = self.tables[-1].end
+            self.take(self.tables[-1].size)
         expect(self.tables, "there is no scope")
-        self.rows: list[Row] = []
-        self.advantages: dict[int, tuple[Fraction, bool]] = {}  # by row, as `play` yields them
-        for row, advantage in (each for table in self.tables for each in self.play(table)):
-            if advantage and row[2] is not None:
-                self.advantages[len(self.rows)] = advantage
-            self.rows.append(row)
+        self.rows = [row for table in self.tables for row in self.play(table)]
         for table in self.tables:
-            self.rows += [
-                ({j: 1}, 0, 0) for j in range(table.first, table.end) if j not in table.live
-            ]
+            entries = range(table.first, table.first + table.size)
+            self.rows += [Row({j: 1}, 0, 0) for j in entries if j not in table.live]
             self.rows += [row for prior in table.priors for row in self.prior(table, prior)]
 
     def take(self, count: int) -> range:
         self.count += count
         return range(self.count - count, self.count)
 
-    def play(self, table: Table) -> Any:
-        """Value rows, and advantage rows with their slack's weight and if the action is unused."""
-        for game, expert in zip(table.games, table.experts):
+    def play(self, table: Table) -> Iterator[Row]:
+        for game, expert in table.experts:
             policy, concept = game.read_policy(expert["policy"]), expert["concept"]
-            expect(concept in ("nash", "correlated", "coarse"), "the concept is unknown")
+            expect(concept in CONCEPTS, "the concept is unknown")
             require(concept != "nash" or is_product(game, policy), "Nash play must be independent")
             players = listed(expert["players"], "players", kind=int)
             expect(set(players) <= set(range(len(game.players))), "a player does not exist")
             for i, slack in zip(players, listed(expert["slack"], "slack", len(players))):
-                yield from self.seat(table, game, policy, i, concept == "correlated", slack)
-
-    def seat(
-        self, table: Table, game: Game, policy: list[Scaled], i: int, hears: bool, slack: Any
-    ) -> Any:
-        v, columns, (_, n_states, n_joint) = (
-            self.take(len(game.states)),
-            game.columns(i),
-            table.shape,
-        )
-        slacks = limits(slack, "slack", n_states * len(columns))
-
-        def mean_q(s: int, joint_actions: Any, weights: list[int]) -> tuple[int, Terms]:
-            (moves, p), total, first = (
-                game.moves[s],
-                policy[s][1],
-                table.first + (i * n_states + s) * n_joint,
-            )
-            pairs = [(a, weight) for a, weight in zip(joint_actions, weights) if weight]
-            ahead = combined(
-                (w * chance, {v[t]: 1}) for a, w in pairs for t, chance in zip(*moves[a])
-            )
-            now = {first + a: Fraction(weight, total) for a, weight in pairs}
-            return 1, now | {j: game.discount * Fraction(w, p * total) for j, w in ahead.items()}
-
-        for s, (chances, _) in enumerate(policy):
-            ahead = (
-                (game.discount, {v[s]: 1})
-                if s in game.terminal
-                else mean_q(s, range(n_joint), chances)
-            )
-            yield (combined([ahead, (-1, {v[s]: 1})]), 0, 0), None
-        for s, (chances, total) in enumerate(policy):
-            told = [[chances[a] for a in column] for column in columns]
-            for c, weights in enumerate(told) if hears else [(-1, list(map(sum, zip(*told))))]:
-                obeyed = mean_q(s, columns[c], weights)[1] if hears else {v[s]: 1}
-                chance = Fraction(sum(weights), total)
-                for b, column in enumerate(columns):
-                    if chance and b != c and game.available[i][s][b]:
-                        gain, most = (
-                            combined([mean_q(s, column, weights), (-1, obeyed)]),
-                            slacks[s * len(columns) + b],
-                        )
-                        yield (gain, None, most and most * chance), (chance, not any(told[b]))
+                first, v = table.first + i * prod(table.shape[1:]), self.take(len(game.states))
+                yield from incentives(game, policy, i, concept, slack, first, v)
 
     def prior(self, table: Table, prior: Any) -> list[Row]:
-        kind, live, first = (
-            prior.get("kind") if type(prior) is dict else None,
-            table.live,
-            table.first,
-        )
-        size = table.end - first
+        kind, *given = variant(prior, "kind", PRIORS)
+        size, first, end = table.size, table.first, table.first + table.size
+        entries = [j - first for j in table.live]
         if kind == "bounds":
-            low, high = (limits(x, kind, size) for x in fields(prior, kind, "kind low high")[1:])
-            rows = [({j: 1}, low[j - first], high[j - first]) for j in live]
-            return [row for row in rows if row[1:] != (None, None)]
+            low, high = (limits(side, kind, size) for side in given)
+            limited = [e for e in entries if (low[e], high[e]) != (None, None)]
+            return [Row({first + e: 1}, low[e], high[e]) for e in limited]
         if kind == "linear":
-            _, terms, low, high = fields(prior, kind, "kind terms low high")
-            return [(coefficients(terms, kind, table.end), *limits([low, high], kind, 2))]
+            return [Row(coefficients(given[0], kind, end), *limits(given[1:], kind, 2))]
         if kind == "features":
-            _, features, offset = fields(prior, kind, "kind features offset")
-            expect(
-                type(features) is dict and set(features) <= set(self.parameters),
-                "a feature has no parameter",
-            )
-            phi = {
-                self.parameters.index(name): coefficients(f, kind, size)
-                for name, f in features.items()
-            }
-            base = coefficients(offset, kind, size)
-            terms = {j: {k: -f[j - first] for k, f in phi.items() if j - first in f} for j in live}
-            return [
-                ({j: 1} | terms[j], base.get(j - first, 0), base.get(j - first, 0)) for j in live
-            ]
+            features, offset = given[0], coefficients(given[1], kind, size)
+            expect(type(features) is dict and set(features) <= set(self.parameters), "bad features")
+            rows = {e: Row({first + e: 1}, offset.get(e, 0), offset.get(e, 0)) for e in range(size)}
+            for name, feature in features.items():
+                for e, amount in coefficients(feature, kind, size).items():
+                    rows[e].terms[self.parameters.index(name)] = -amount
+            return [rows[e] for e in entries]
         if kind == "ball":
-            _, norm, of, radius = fields(prior, kind, "kind norm of radius")
+            norm, of, radius = given
             expect(norm in ("1", "inf") and of in ("reward", "parameters"), "the ball is unknown")
-            rows, length = self.distance(
-                live if of == "reward" else range(len(self.parameters)), {}, norm
-            )
-            return [*rows, (length, None, number(radius, kind))]
-        fields(prior, "a prior", "kind mirror" if kind == "symmetric" else "kind")
+            inside = table.live if of == "reward" else range(len(self.parameters))
+            helpers, length = self.distance(inside, {}, norm)
+            return [*helpers, Row(length, None, number(radius, kind))]
         if kind == "zero-sum":
-            step = size // table.shape[0]
-            return [
-                (dict.fromkeys(range(j, table.end, step), 1), 0, 0)
-                for j in live
-                if j < first + step
-            ]
-        mirror = listed(prior.get("mirror", [0] * table.shape[1]), "mirror", table.shape[1], int)
-        keys = {
-            "common payoff": lambda i, s, a: (s, a),
-            "state-only": lambda i, s, a: (i, s),
-            "own-action-only": lambda i, s, a: (i, s, a[i]),
-            "symmetric": lambda i, s, a: (mirror[s] if i == 1 else s, a[i], *sorted(a)),
-        }
-        expect(type(kind) is str and kind in keys, "a prior is of an unknown kind")
-        leaders: dict[Any, int] = {}
-        tied = {j: leaders.setdefault(keys[str(kind)](*entry), j) for j, entry in live.items()}
-        return [({j: 1, leader: -1}, 0, 0) for j, leader in tied.items() if j != leader]
+            step = prod(table.shape[1:])
+            sums = (range(first + e, end, step) for e in entries if e < step)
+            return [Row(dict.fromkeys(columns, 1), 0, 0) for columns in sums]
+        return ties(table, prior)
 
     def distance(self, inside: Any, centre: Terms, norm: str) -> tuple[list[Row], Terms]:
         """Rows, and a sum of new columns that they keep at or above the distance from `centre`."""
-        at, new = (
-            [centre.get(j, 0) for j in inside],
-            self.take(2 * len(inside) if norm == "1" else 1),
-        )
-        rows: list[Row]
+        pairs = [(j, centre.get(j, 0)) for j in inside]
+        new = self.take(2 * len(pairs) if norm == "1" else 1)
         if norm == "1":
-            rows = [({j: 1, p: -1, p + len(at): 1}, c, c) for j, c, p in zip(inside, at, new)]
+            rows = [Row({j: 1, p: -1, p + len(pairs): 1}, c, c) for (j, c), p in zip(pairs, new)]
         else:
-            rows = [({j: 1, new[0]: -1}, None, c) for j, c in zip(inside, at)]
-            rows += [({j: 1, new[0]: 1}, c, None) for j, c in zip(inside, at)]
-        return rows + [({j: 1}, 0, None) for j in new], dict.fromkeys(new, 1)
+            rows = [Row({j: 1, new[0]: -1}, None, c) for j, c in pairs]
+            rows += [Row({j: 1, new[0]: 1}, c, None) for j, c in pairs]
+        return rows + [Row({j: 1}, 0, None) for j in new], dict.fromkeys(new, 1)
 
     def ask(self, kind: Any, terms: Terms) -> tuple[Terms, int]:
-        """Add a question's rows. Its answer is the second result times the maximum of the first."""
-        unused = [
-            (self.rows[k][0], chance) for k, (chance, idle) in self.advantages.items() if idle
-        ]
-        if kind in ("member", "maximum", "minimum", "squared 2-norm distance"):
-            sign = -1 if kind == "minimum" else 1
-            return combined([(sign * kind.endswith("mum"), terms)]), sign
+        """Add a question's rows. Return its objective, and 1 to maximise it or -1 to minimise."""
+        if kind in ("member", "squared 2-norm distance"):
+            return {}, 1
+        if kind in ("maximum", "minimum"):
+            return terms, 1 if kind == "maximum" else -1
         if kind in ("1-norm distance", "inf-norm distance"):
             rows, length = self.distance(self.tables[0].live, terms, kind.partition("-")[0])
             self.rows = self.rows + rows
-            return combined([(-1, length)]), -1
+            return length, -1
+        unused = [row for row in self.rows if row.is_unused and row.high is not None]
         if kind == "total margin":
-            return combined((-1, gain) for gain, _ in unused), 1
+            return combined(*((-1, row.terms) for row in unused)), 1
         expect(kind in ("margin", "slack"), "the question is unknown")
         (t,) = self.take(1)
         if kind == "margin":
-            self.rows = self.rows + [(gain | {t: chance}, None, 0) for gain, chance in unused]
+            self.rows = self.rows + [Row(row.terms | {t: row.chance}, None, 0) for row in unused]
             return {t: 1}, 1
-        self.rows = [*self.rows, ({t: 1}, 0, None)]
-        for k, (chance, _) in self.advantages.items():
-            self.rows[k] = (self.rows[k][0] | {t: -chance}, None, 0)
-        return {t: -1}, -1
+        self.rows = [*self.rows, Row({t: 1}, 0, None)]
+        for k, row in enumerate(self.rows):
+            if row.chance and row.high is not None:
+                self.rows[k] = Row(row.terms | {t: -row.chance}, None, 0)
+        return {t: 1}, -1
 
-    def member(self, block: Any, *, is_ray: bool = False) -> tuple[Terms, int]:
-        x, scale = sparse(block, "a point", self.count)
-        fits = all(holds(row, x, 0 if is_ray else scale) for row in self.rows)
-        require(fits, f"the {'ray' if is_ray else 'point'} breaks a condition")
+    def member(self, block: Any, what: str = "point") -> tuple[Terms, int]:
+        x, scale = sparse(block, what, self.count)
+        fits = all(row.holds(x, 0 if what == "ray" else scale) for row in self.rows)
+        require(fits, f"the {what} breaks a condition")
         return x, scale
 
     def ceiling(self, objective: Terms, block: Any) -> Fraction:
         """What multipliers prove the objective to be at most. One-variable rows take the rest."""
         y, scale = sparse(block, "multipliers", len(self.rows))
-        rest = combined(
-            [(scale, objective), *((-weight, self.rows[k][0]) for k, weight in y.items())]
-        )
-        offers = [[(weight, self.rows[k])] for k, weight in y.items() if weight]
-        alone: dict[int, list[Any]] = {j: [] for j in rest}
-        for row in self.rows if rest else ():
-            if len(row[0]) == 1 and (j := next(iter(row[0]))) in rest:
-                alone[j].append((Fraction(rest[j]) / row[0][j], row))
+        rest = combined((scale, objective), *((-w, self.rows[k].terms) for k, w in y.items()))
+        alone: dict[int, list[tuple[Fraction, Row]]] = {j: [] for j in rest}
+        for row in self.rows:
+            if len(row.terms) == 1 and (j := next(iter(row.terms))) in rest:
+                alone[j].append((Fraction(rest[j]) / row.terms[j], row))
         total = Fraction(0)
-        for offer in [*offers, *alone.values()]:
-            bounds = [w * end for w, row in offer if (end := row[2 if w > 0 else 1]) is not None]
+        for choices in [*([(w, self.rows[k])] for k, w in y.items() if w), *alone.values()]:
+            ends = [(w, row.high if w > 0 else row.low) for w, row in choices]
+            bounds = [w * end for w, end in ends if end is not None]
             require(bounds, "the multipliers do not add up to a bound")
             total += min(bounds)
         return total / scale
 
     def assumptions(self) -> dict[str, Any]:
-        experts = [
-            (game, e) for table in self.tables for game, e in zip(table.games, table.experts)
-        ]
-        play = [
-            f"{e['concept']} play by {' and '.join(game.players[i] for i in e['players'])}"
-            + " with slack" * any(slack != "0" for slack in e["slack"])
-            for game, e in experts
-        ]
+        play = []
+        for game, expert in (each for table in self.tables for each in table.experts):
+            players = " and ".join(game.players[i] for i in expert["players"])
+            slack = " with slack" * any(each != "0" for each in expert["slack"])
+            play.append(f"{expert['concept']} play by {players}{slack}")
         return {"play": play, "priors": [p["kind"] for table in self.tables for p in table.priors]}
 
 
-def holds(row: Row, x: Terms, scale: int) -> bool:
-    activity, (_, low, high) = worth(row[0], x), row
-    return (low is None or activity >= low * scale) and (high is None or activity <= high * scale)
-
-
-PROOFS = {"optimum": "point multipliers", "farkas": "multipliers", "ray": "point ray"}
-
-
 def check_answer(system: System, claim: Any) -> dict[str, Any]:
-    proof = claim.get("proof") if type(claim) is dict else None
-    expect(type(proof) is str and proof in PROOFS, f"a proof must be one of: {', '.join(PROOFS)}")
-    question, _, value, *_ = fields(claim, "a claim", f"question proof value {PROOFS[str(proof)]}")
-    kind, groups = fields(question, "a question", "kind terms")
-    terms = coefficients(groups, "terms", system.tables[0].end)
+    proof, question, value, *vectors = variant(claim, "proof", PROOFS, "question value")
+    (kind, groups), table = fields(question, "a question", "kind terms"), system.tables[0]
+    terms = coefficients(groups, "terms", table.first + table.size)
     objective, sign = system.ask(kind, terms)
     require(proof == "optimum" or value is None, "only an optimum has a value")
     if proof == "farkas":
-        require(system.ceiling({}, claim["multipliers"]) < 0, "the multipliers refute nothing")
+        require(system.ceiling({}, vectors[0]) < 0, "the multipliers refute nothing")
     elif proof == "ray":
-        system.member(claim["point"])
-        require(
-            worth(objective, system.member(claim["ray"], is_ray=True)[0]) > 0,
-            "the ray gains nothing",
-        )
+        system.member(vectors[0])
+        gain = sign * worth(objective, system.member(vectors[1], "ray")[0])
+        require(gain > 0, "the ray gains nothing")
     else:
-        x, scale = system.member(claim["point"])
-        attained = sign * Fraction(worth(objective, x)) / scale
-        if kind == "squared 2-norm distance":  # x is nearest if nothing lies further towards terms
-            objective = {
-                j: terms.get(j, 0) - Fraction(x.get(j, 0)) / scale for j in system.tables[0].live
-            }
-            attained = worth(objective, objective)
+        x, scale = system.member(vectors[0])
+        attained = Fraction(worth(objective, x), scale)
+        if kind == "squared 2-norm distance":  # x is nearest if no member is further that way
+            objective = {j: terms.get(j, 0) * scale - x.get(j, 0) for j in table.live}
+            attained = Fraction(worth(objective, objective), scale**2)
         require(number(value, "value") == attained, "the point does not attain the value")
-        best = system.ceiling(objective, claim["multipliers"])
-        require(
-            best * scale == worth(objective, x), "the multipliers leave room for a better point"
-        )
-    named = [system.parameters[j] for j in terms if j < len(system.parameters) and terms == {j: 1}]
-    return {"question": kind, "of": named[0] if named else None, "proof": proof, "value": value}
+        best = sign * system.ceiling(combined((sign, objective)), vectors[1])
+        require(best * scale == worth(objective, x), "the multipliers allow a better point")
+    of = next((name for j, name in enumerate(system.parameters) if terms == {j: 1}), None)
+    return {"question": kind, "of": of, "proof": proof, "value": value}
 
 
 def check_lp(certificate: dict[str, Any]) -> dict[str, Any]:
-    *_, claims, parameters, scopes = fields(
-        certificate, "the file", "format version kind claims parameters scopes"
-    )
+    keys = "format version kind claims parameters scopes"
+    *_, claims, parameters, scopes = fields(certificate, "the file", keys)
     system = System(parameters, scopes)
     answers = [check_answer(copy(system), claim) for claim in listed(claims, "claims")]
     expect(answers, "nothing is claimed")
-    ends = {
-        (each["of"], each["question"]): each["value"]
-        for each in answers
-        if each["proof"] != "farkas"
-    }
-    ranges = {
-        name: [ends[name, "minimum"], ends[name, "maximum"]]
-        for name in parameters
-        if (name, "minimum") in ends and (name, "maximum") in ends
-    }
-    empty = any(e["proof"] == "farkas" and e["question"] != "slack" for e in answers)
-    shown = any(e["question"] != "slack" for e in answers)  # that question is about a wider set
-    return {
-        "empty": empty if shown else None,
-        "ranges": ranges,
-        "answers": answers,
-        **system.assumptions(),
-    }
+    # The least slack is a question about a wider set, so it does not say if this one is empty.
+    empty = next((a["proof"] == "farkas" for a in answers if a["question"] != "slack"), None)
+    ends = {(a["of"], a["question"]): a["value"] for a in answers if not empty}
+    both = [name for name in parameters if {(name, "minimum"), (name, "maximum")} <= set(ends)]
+    ranges = {name: [ends[name, "minimum"], ends[name, "maximum"]] for name in both}
+    return {"empty": empty, "ranges": ranges, "answers": answers, **system.assumptions()}
 
 
 def check_inclusion(certificate: dict[str, Any]) -> dict[str, Any]:
     keys = "format version kind parameters scopes outer own_table holds proofs"
-    *_, parameters, scopes, outer, own_table, claimed, proofs = fields(
-        certificate, "the file", keys
-    )
-    expect(type(own_table) is bool and type(claimed) is bool, "a flag is not true or false")
+    *_, parameters, scopes, outer, own_table, holds, proofs = fields(certificate, "the file", keys)
+    expect(type(own_table) is bool and type(holds) is bool, "a flag is not true or false")
     system = System(parameters, scopes)
     table = Table(outer, system.count if own_table else system.tables[0].first)
     expect(own_table or table.shape == system.tables[0].shape, "the sets' rewards differ in shape")
-    system.take((table.end - table.first) * own_table)
+    system.take(table.size * own_table)
+    # Rows that only define the outer set's unknowns join the inner set. The rest must follow.
     conditions: list[Row] = []
-    for row, advantage in system.play(
-        table
-    ):  # the reward settles the values, so these rows only define
-        (conditions if advantage else system.rows).append(row)
+    for row in system.play(table):
+        (conditions if row.chance else system.rows).append(row)
     count = system.count
     for prior in table.priors:
         rows = system.prior(table, prior)
         (system.rows if own_table and prior["kind"] == "features" else conditions).extend(rows)
     defined = not own_table or [prior["kind"] for prior in table.priors].count("features") == 1
-    require(
-        defined and count == system.count, "the inner set does not settle the outer one's unknowns"
-    )
-    if claimed:
-        sides = [
-            (combined([(s, row[0])]), s * end)
-            for row in conditions
-            for s, end in ((1, row[2]), (-1, row[1]))
-            if end is not None
-        ]
-        pairs = zip(sides, listed(proofs, "proofs", len(sides)))
-        fits = all(system.ceiling(terms, y) <= end for (terms, end), y in pairs)
-        require(fits, "the multipliers do not prove an outer condition")
+    require(defined and count == system.count, "the outer set has unknowns that nothing settles")
+    if holds:
+        sides = [(s, r.terms, end) for r in conditions for s, end in ((1, r.high), (-1, r.low))]
+        sides = [side for side in sides if side[2] is not None]
+        for (sign, terms, end), y in zip(sides, listed(proofs, "proofs", len(sides))):
+            proven = system.ceiling(combined((sign, terms)), y) <= sign * end
+            require(proven, "the multipliers do not prove an outer condition")
     else:
         x, scale = system.member(listed(proofs, "proofs", 1)[0])
-        require(not all(holds(row, x, scale) for row in conditions), "the witness is in both sets")
-    return {"holds": claimed, **system.assumptions()}
+        require(not all(row.holds(x, scale) for row in conditions), "the witness is in both sets")
+    return {"holds": holds, **system.assumptions()}
 
 
 KINDS = {"gap": check_gap, "enclosure": check_gap, "lp": check_lp, "inclusion": check_inclusion}

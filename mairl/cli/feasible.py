@@ -101,7 +101,7 @@ def _feasible_set(problem: Problem, arguments: Namespace) -> FeasibleSet:
         theirs = feasible_set(other, unknown=shared, prior=known, **options)
         rewards = rewards.intersection(theirs, on="parameters" if unknown else "reward")
     claims = [_assumption(claim, problem, rewards.parameters) for claim in arguments.assume]
-    return rewards.given(claims) if claims else rewards
+    return rewards.given(*claims) if claims else rewards
 
 
 def _assumption(claim: str, problem: Problem, unknown: tuple[str, ...]) -> list[priors.Prior]:

@@ -71,7 +71,8 @@ def feasible_set(
     if isinstance(game, Problem):
         if unknown is not None:
             known = (priors.parameters(game, unknown), *known)
-        game, policy = game.game, game.policy if policy is None else policy
+        policy = game.policy if policy is None else policy
+        game = game.game
     elif unknown is not None:
         raise InputError("unknown: parameters belong to a problem, so pass it in place of its game")
     if bound is not None:

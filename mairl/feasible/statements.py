@@ -1,4 +1,4 @@
-"""What a checked certificate about a feasible set proves, and whether it is about a given problem."""
+"""What a checked certificate about a feasible set proves, and whether it fits a given problem."""
 
 from __future__ import annotations
 

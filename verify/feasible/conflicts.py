@@ -24,6 +24,7 @@ from verify.lp.matrices import combine_rows, ones, scatter, selection, with_colu
 from verify.numbers import Exact, for_people
 from verify.rationals import Rationals
 
+_MOST_REFINED = 500
 _MOST_CONFIRMED = 40
 _MOST_SHOWN = 12
 _MOST_SPELLED_OUT = 8  # parameters
@@ -71,24 +72,31 @@ class Conflict:
 def conflict(system: System) -> Conflict | None:
     if optima.any_member(system).status != "infeasible":
         return None
-    found = _refute(system, ~system.background)
+    given, program = system.background, system.program
+    # At first, bounds and ties stay firm, so that they cost nothing to solve with.
+    firm = given | program.definitions | (np.diff(program.matrix.indptr) == 1)
+    found = _refute(system, firm, ~firm)
     assert found is not None
-    blamed = (found.signs != 0) & ~system.background
-    if confirmed := blamed.sum() <= _MOST_CONFIRMED:
+    used = found.signs != 0
+    if not used[~given].any():  # two sets of features disagree, so they take the blame
+        given = np.zeros_like(given)
+    if used.sum() <= _MOST_REFINED or not used[~firm].any():
+        found = _refute(system, given, used & ~given) or found
+    blamed = (found.signs != 0) & ~given
+    if confirmed := bool(blamed.sum() <= _MOST_CONFIRMED):
         for row in np.flatnonzero(blamed):
             rest = blamed & (np.arange(len(blamed)) != row)
-            if blamed[row] and (smaller := _refute(system, rest)) is not None:
+            if blamed[row] and (smaller := _refute(system, given, rest)) is not None:
                 found, blamed = smaller, rest & (smaller.signs != 0)
-    rows = np.flatnonzero(blamed if blamed.any() else found.signs)  # else two features disagree
-    irreducible = bool(confirmed and blamed.any())
-    return Conflict(tuple(map(system.condition, rows)), irreducible, system, rows, found)
+    rows = np.flatnonzero(blamed)
+    return Conflict(tuple(map(system.condition, rows)), confirmed, system, rows, found)
 
 
-def _refute(system: System, allowed: Mask) -> Rationals | None:
-    """Multipliers that refute the allowed rows and the background, if those cannot all hold."""
+def _refute(system: System, given: Mask, allowed: Mask) -> Rationals | None:
+    """Multipliers that refute the given and the allowed rows, if those cannot all hold."""
     program, n = system.conditioned(system.program), system.n_columns
     limits = program.row_limits
-    groups = [system.background, allowed & limits.upper.finite, allowed & limits.lower.finite]
+    groups = [given, allowed & limits.upper.finite, allowed & limits.lower.finite]
     rows = np.concatenate([np.flatnonzero(group) for group in groups])
     give = np.repeat([0, -1, 1], [group.sum() for group in groups])
     own = limits[rows]
@@ -163,7 +171,9 @@ class Membership:
 
     def _violations(self, most: int | None) -> tuple[Violation, ...]:
         return tuple(
-            Violation(**vars(self.system.condition(row)), amount=self.amounts and self.amounts[k])
+            Violation(
+                **vars(self.system.condition(row)), amount=self.amounts[k] if self.amounts else None
+            )
             for k, row in enumerate(self.rows[:most])
         )
 

@@ -43,9 +43,11 @@ class Comparison:
             raise InputError('issubset: on="parameters" needs one set of features in the outer set')
         if not own_table:
             require_same_layout(inner.space.layout, outer.experts[0].game)
-            shared = inner.scopes[0].priors
-            outer = replace(outer, priors=tuple(p for p in outer.priors if p not in shared))
         space = outer.space(names, columns.count if own_table else inner.space.first)
+        if not own_table and np.array_equal(space.playable, inner.space.playable):
+            shared = [prior.records(space) for prior in inner.scopes[0].priors]
+            new = tuple(prior for prior in outer.priors if prior.records(space) not in shared)
+            outer = replace(outer, priors=new)
         columns.take(space.size * own_table)
         numbered = (
             enumerate(outer.experts) if len(outer.experts) > 1 else [(None, outer.experts[0])]
@@ -78,7 +80,7 @@ class Comparison:
         if solution.status == "optimal":
             return point
         ray = self.system.vector(solution.ray)
-        steps = (limit - dot(terms, point).item()) // dot(terms, ray).item() + 1
+        steps = (limit - dot(terms, point)) // dot(terms, ray) + 1
         return point + ray * max(steps, 0)
 
 

@@ -1,9 +1,9 @@
 """The member nearest to a reward c. The 1-norm and the inf-norm take one LP.
 
-In the 2-norm, a member x is nearest to c exactly when it maximises (c - x).R over the set, so an LP proves the
-answer. To find x, floats guess which conditions are tight, and c is projected exactly on that face.
-If the LP then finds a better direction, x moves along it and settles on a new face. The distance
-falls each time and no face is left twice, so this ends.
+In the 2-norm, a member x is nearest exactly when it maximises (c - x).R over the set, so an LP
+proves the answer. To find x, floats guess which conditions are tight, and c is projected exactly on
+that face. If the LP then finds a better direction, x moves along it and settles on a new face. The
+distance falls each time and no face is left twice, so this ends.
 """
 
 from __future__ import annotations
@@ -50,11 +50,11 @@ def _nearest_in_two_norm(system: System, centre: Rationals) -> Optimum:
     while True:
         pull = (faces.centre - x).where(faces.counted)
         best = answer(system, question, pull)
-        if best.value == dot(pull, x).item():
-            return replace(best, value=Exact(dot(pull, pull).item()), attained_at=x)
+        if best.value == dot(pull, x):
+            return replace(best, value=Exact(dot(pull, pull)), attained_at=x)
         assert best.point is not None
         step = system.vector(best.solution.ray) if best.value is None else best.point - x
-        length = dot(pull, step).item() / dot(step.where(faces.counted), step).item()
+        length = dot(pull, step) / dot(step.where(faces.counted), step)
         x = faces.settle(x + step * (length if best.value is None else min(length, Fraction(1))))
 
 
@@ -127,7 +127,7 @@ class _Faces:
         lower = np.where(limits.lower.finite, lower, -np.inf)
         upper = np.where(limits.upper.finite, upper, np.inf)
         with np.errstate(all="ignore"):
-            duals = _float_duals(self.program, self.counted * 1.0, centre, lower, upper)
+            duals = _float_duals(self.program, self.counted.astype(float), centre, lower, upper)
         return (1 * (duals > 1e-9) - (duals < -1e-9)).astype(np.int8)
 
 

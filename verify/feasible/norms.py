@@ -30,7 +30,7 @@ def read_norm(norm: object, allowed: Sequence[str]) -> str:
 def distance(
     inside: Integers, centre: Rationals, norm: str, columns: Columns
 ) -> tuple[Block, Integers]:
-    """Rows, and new columns whose sum they keep at or above the distance of `inside` from centre."""
+    """Rows, and new columns whose sum they keep at or above the distance from `centre`."""
     count, rows, at = len(inside), np.arange(len(inside)), Limit.at(centre)
     if norm == "1":
         parts = columns.take(2 * count)

@@ -74,7 +74,7 @@ class Optimum:
 
     @property
     def reward(self) -> Rationals | None:
-        return self.member and self.member.reward
+        return self.member.reward if self.member else None
 
     @property
     def parameters(self) -> dict[str, Exact]:

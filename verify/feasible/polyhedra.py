@@ -54,7 +54,9 @@ class Polyhedron:
 
     @cached_property
     def _hull(self) -> Cone:
-        generators = [(1, *vertex) for vertex in sorted(self.vertices)]
+        generators: list[tuple[Fraction | int, ...]] = [
+            (1, *vertex) for vertex in sorted(self.vertices)
+        ]
         generators += [(0, *ray) for ray in self.rays]
         return _cone(
             len(self.names) + 1,

@@ -300,7 +300,7 @@ def bounds(low: Any = None, high: Any = None) -> Prior:
 
 
 def known(values: Any) -> Prior:
-    """Known entries: `{(player, state, actions): value}`, or a reward with None or NaN elsewhere."""
+    """Known entries: `{(player, state, actions): value}`, or a reward with None or NaN gaps."""
     return _Known(values, values, "known")
 
 

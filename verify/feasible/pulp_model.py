@@ -115,9 +115,9 @@ class PulpModel:
             )
 
         best = optimum(known + held)
-        if integers and (len(solved) < len(integers) or best.status == "infeasible"):
-            if (best := optimum(known)).status != "infeasible":
-                raise Undecided("the solver gave no integer values that fit an exact member")
+        is_open = integers and (len(solved) < len(integers) or best.status == "infeasible")
+        if is_open and (best := optimum(known)).status != "infeasible":
+            raise Undecided("the solver gave no integer values that fit an exact member")
         notes = [
             "It is the best for the solver's integer values; their choice is not certified."
         ] * bool(held)

@@ -175,7 +175,7 @@ class FeasibleSet:
         return nearest(self.system, centre, read_norm(norm, ("1", "2", "inf")))
 
     def max_margin(self, *, total: bool = False) -> Optimum:
-        """The member under which unused actions lose most: the least loss, or with `total` the sum."""
+        """The member under which unused actions lose most: by the least loss, or the `total`."""
         return optima.max_margin(self.system, total=total)
 
     def least_slack(self) -> Optimum:

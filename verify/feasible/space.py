@@ -17,12 +17,12 @@ from typing import Any
 import numpy as np
 
 from verify.errors import InputError, quoted, unknown_name
-from verify.game import Layout
 from verify.integers import Integers, Mask
+from verify.layout import Layout
 from verify.lp import Limits
 from verify.lp.matrices import from_triplets, scatter
 from verify.names import tidy
-from verify.numbers import Exact, exact, for_people, to_text
+from verify.numbers import Exact, exact, to_decimal, to_text
 from verify.rationals import Rationals
 from verify.sparse import SparseRows
 
@@ -201,8 +201,9 @@ def is_reference(target: Any) -> bool:
 
 
 def short(number: Fraction) -> str:
+    """A number for use inside a formula: a fraction, or a decimal if that would be long."""
     text = to_text(number)
-    return text if len(text) <= 30 else for_people(number)
+    return text if len(text) <= 30 else to_decimal(number, 12)
 
 
 def inequality(subject: str, limits: Limits, row: int) -> str:

@@ -22,8 +22,8 @@ from verify.feasible.experts import Expert, Incentives
 from verify.feasible.priors import Prior
 from verify.feasible.records import Record
 from verify.feasible.space import Block, Columns, Condition, Space, rows_of
-from verify.game import Layout
 from verify.integers import Integers, Mask
+from verify.layout import Layout
 from verify.lp import Limit, Limits, LinearProgram, Solution, Solver
 from verify.lp.matrices import (
     combine_rows,
@@ -158,7 +158,7 @@ class System:
             self.by_row([block.definitions for block in self.blocks]),
         )
 
-    def condition(self, row: int) -> Condition:
+    def condition(self, row: int | np.integer) -> Condition:
         block = int(np.searchsorted(self.starts, row, side="right")) - 1
         return self.blocks[block].describe(int(row - self.starts[block]))
 
@@ -213,6 +213,10 @@ class System:
 
     @cached_property
     def _solver(self) -> Solver:
+        return Solver(self.solvers_program, time_limit=self.time_limit)
+
+    @property
+    def solvers_program(self) -> LinearProgram:
         program, limits = self.program, self.program.row_limits
         has_lower, has_upper = limits.lower.finite.copy(), limits.upper.finite.copy()
         for rows, first, middle in zip(self.incentives, self.starts[::2], self.starts[1::2]):
@@ -221,7 +225,7 @@ class System:
             has_lower[first + rows.states[level]] = has_upper[first + rows.states[level]] = False
         lower = Limit(limits.lower.values.where(limits.lower.finite), has_lower)
         program = replace(program, row_limits=Limits(lower, Limit(limits.upper.values, has_upper)))
-        return Solver(self.conditioned(program), time_limit=self.time_limit)
+        return self.conditioned(program)
 
     def conditioned(self, program: LinearProgram) -> LinearProgram:
         change = self._change_of_variables

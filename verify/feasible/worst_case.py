@@ -52,7 +52,7 @@ class WorstGap:
 
     @property
     def reward(self) -> Rationals | None:
-        return self.member and self.member.reward
+        return self.member.reward if self.member else None
 
     def __repr__(self) -> str:
         if isinstance(self.low, float) or isinstance(self.high, float):
@@ -172,7 +172,7 @@ class _Search:
             yield from ((plan, state) for state, bound in enumerate(bounds) if bound > self.low)
 
     def _climb(self, member: Member | None) -> None:
-        """Alternate between the best deviation for a reward and the worst reward for a deviation."""
+        """Alternate the best deviation for a reward with the worst reward for a deviation."""
         while member is not None and (found := self.gap(member.reward))[0] > self.low:
             self.low, self.member = found[0], member
             member = self._best_against(found[1], found[2]).member

@@ -21,6 +21,7 @@ from verify.lp.standard import Indices, Integers, Mask, Standard
 Floats = NDArray[np.float64]
 
 _NO_SIZE = -(2**40)  # the exponent of zero
+_MANY_ROWS = 350  # from here the interior point method beats a cold simplex start
 _HEADROOM = 6  # the largest limit and cost are near 2**6, well above HiGHS's absolute tolerances
 _CEILING = 24  # magnified numbers are cut off near 2**24, where HiGHS is still steady
 
@@ -55,7 +56,7 @@ class Proposer:
     """One HiGHS model for one program. It keeps its basis between objectives."""
 
     def __init__(self, program: Standard) -> None:
-        self._program = program
+        self._program, self._is_warm = program, False
         self._shifts = _equilibrate(program)  # HiGHS sees z * 2**shifts
         matrix, n = program.matrix, program.n_columns
         self._values = Wide.of(
@@ -74,8 +75,12 @@ class Proposer:
 
     def propose(self, cost: Integers, deadline: Deadline) -> tuple[bool, Places | None]:
         """Whether HiGHS thinks that it found an optimum, and the basis at which it stopped."""
-        n = self._program.n_columns
+        m, n = self._program.matrix.shape
         costs = Wide.of(cost[:n], -self._shifts[:n])
+        # A warm simplex start pays only while the objective is much like the last.
+        is_far = not self._is_warm or 4 * np.count_nonzero(costs.mantissas) > m
+        self._highs.setOptionValue("solver", "ipm" if is_far and m > _MANY_ROWS else "simplex")
+        self._is_warm = True
         optimal = _run(self._highs, costs.floats(costs.largest() - _HEADROOM), deadline)
         return optimal, _places(self._highs, self._lower, self._upper)
 
@@ -148,6 +153,8 @@ _OPTIONS: dict[str, Any] = {
     "output_flag": False,
     "solver": "simplex",
     "presolve": "off",
+    "simplex_strategy": 0,  # primal after a change of objective, else dual
+    "ipm_iteration_limit": 200,
     "small_matrix_value": 1e-12,
     "primal_feasibility_tolerance": 1e-8,
     "dual_feasibility_tolerance": 1e-8,

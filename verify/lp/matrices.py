@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Sequence
+from fractions import Fraction
 
 import numpy as np
 
 from verify import integers
 from verify.integers import Integers, Mask
+from verify.numbers import Exact
 from verify.rationals import Rationals
 from verify.sparse import SparseRows
 
@@ -102,10 +105,17 @@ def quotient(top: Rationals, bottom: Rationals) -> Rationals:
     return top * Rationals(numerators // shared, 1, None if (divisors == 1).all() else divisors)
 
 
-def dot(left: Rationals, right: Rationals) -> Rationals:
-    """The inner product, as a vector of one entry. `left` may be mostly zeros."""
+def dot(left: Rationals, right: Rationals) -> Fraction:
+    """The inner product. `left` may be mostly zeros."""
     used = np.flatnonzero(left.numerators)
-    return (left[used] * right[used]).segment_sums(np.array([0, len(used)]))
+    terms = left[used] * right[used]
+    # Long divisors are few, so adding up under each first saves most of the arithmetic.
+    sums: dict[int, int] = defaultdict(int)
+    divisors = [1] * len(used) if terms.divisors is None else terms.divisors.tolist()
+    for top, divisor in zip(terms.numerators.tolist(), divisors):
+        sums[divisor] += top
+    parts = (Exact.ratio(top, divisor * terms.denominator) for divisor, top in sums.items())
+    return sum(parts, Fraction(0))
 
 
 def components(rows: Integers, columns: Integers, shape: tuple[int, int]) -> Integers:

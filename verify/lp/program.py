@@ -211,7 +211,7 @@ class LinearProgram:
         return replace(self, limits=limits)
 
     def homogeneous(self) -> LinearProgram:
-        """The program with every limit at 0. Its points are the directions that never leave this."""
+        """The program with every limit at 0. Its points are this one's endless directions."""
         sides = (self.row_limits, self.limits)
         zeros = (Rationals.zeros(len(side)) for side in sides)
         rows, own = (Limits(s.lower * zero, s.upper * zero) for s, zero in zip(sides, zeros))

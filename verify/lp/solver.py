@@ -141,7 +141,7 @@ class Solver:
         for step in self._steps:
             costs.append(cost)
             if isinstance(step, Substitution):
-                value += dot(cost, step.offset).item()
+                value += dot(cost, step.offset)
             cost = step.objective(cost)
         common = (self._steps, costs, self._row_scales, len(cost))
         points: list[Piece] = []
@@ -193,5 +193,6 @@ def _blocks(matrix: Triplets) -> list[Mask]:
         return [np.ones(n + m, dtype=bool)]
     labels = components(matrix.rows, matrix.columns, matrix.shape)
     large = np.bincount(labels[n:], minlength=n + m) >= _LEAST_BLOCK
-    groups = np.where(large[labels], labels, -1)
+    few_left = np.count_nonzero(~large[labels[n:]]) < _LEAST_BLOCK
+    groups = np.where(large[labels], labels, large.argmax() if few_left else -1)
     return [groups == group for group in np.unique(groups)]

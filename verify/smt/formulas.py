@@ -25,14 +25,14 @@ from verify.smt import text
 
 @dataclass(frozen=True, repr=False)
 class Search:
-    """z3's answer. Check a found reward with `in`; a "none" rests on z3, or on `smtlib` elsewhere."""
+    """z3's answer. A found reward can be tested with `in`. A "none" has no certificate."""
 
     status: Literal["found", "none", "undecided"]
     member: Member | None = None
 
     @property
     def reward(self) -> Rationals | None:
-        return self.member and self.member.reward
+        return self.member.reward if self.member else None
 
     @property
     def parameters(self) -> dict[str, Any]:
@@ -85,7 +85,7 @@ class Formula:
 
         encoding, context = _Encoding(self), z3.Context()
         solver = z3.SolverFor("QF_LRA", ctx=context)
-        solver.set("timeout", int(min(max(exact(time_limit, "time_limit") * 1000, 1), 2**31)))
+        solver.set("timeout", min(max(int(exact(time_limit, "time_limit") * 1000), 1), 2**31))
         solver.from_string(encoding.script(None))
         verdict = solver.check()
         if verdict != z3.sat:

@@ -1,0 +1,120 @@
+"""The checker derives the rows itself, so no change to a certificate makes it prove a falsehood."""
+
+import copy
+import json
+import subprocess
+import sys
+from fractions import Fraction
+
+import pytest
+
+import mairl
+from mairl.feasible import feasible_set, priors
+from verify import checker
+
+
+@pytest.fixture(scope="module")
+def grudge(grudge_file):
+    return mairl.load(grudge_file)
+
+
+@pytest.fixture(scope="module")
+def certificates(grudge):
+    patient = feasible_set(grudge, unknown="temptation")
+    impatient = feasible_set(grudge.at(patience="1/2"), unknown="temptation")
+    return {
+        "ranges": patient.ranges().certificate,
+        "empty": patient.given(priors.linear("temptation", low=9)).conflict().certificate,
+        "nearest": feasible_set(grudge).nearest(grudge.at(temptation=9).reward, norm=2).certificate,
+        "inside": impatient.issubset(patient).certificate,
+        "outside": patient.issubset(impatient).certificate,
+    }
+
+
+def paths(node, path=()):
+    if isinstance(node, dict | list):
+        for key in node if isinstance(node, dict) else range(len(node)):
+            yield (*path, key)
+            yield from paths(node[key], (*path, key))
+
+
+def at(node, path):
+    for key in path:
+        node = node[key]
+    return node
+
+
+def altered(certificate, path, value):
+    certificate = copy.deepcopy(certificate)
+    at(certificate, path[:-1])[path[-1]] = value
+    return certificate
+
+
+def verdict(certificate):
+    try:
+        return checker.check(certificate)
+    except (checker.FalseProof, checker.Unreadable) as error:
+        return type(error)
+
+
+def test_the_standalone_checker_accepts_the_ranges(certificates, tmp_path):
+    (tmp_path / "proof.json").write_text(json.dumps(certificates["ranges"]))
+    words = [sys.executable, "-I", "-S", checker.__file__, tmp_path / "proof.json"]
+    done = subprocess.run(words, capture_output=True, text=True, check=True)
+    assert '"temptation": [null, "111/13"]' in done.stdout
+
+
+@pytest.mark.parametrize("name", ["ranges", "empty", "nearest", "inside", "outside"])
+def test_malformed_parts_are_unreadable_and_crash_nothing(certificates, name):
+    certificate, junk = certificates[name], [None, -1, "x", [], {}, [[]], True, 1.5]
+    assert isinstance(verdict(certificate), dict)
+    own = [path for path in paths(certificate) if not {"game", "policy"} & set(path[:-1])]
+    outcomes = [verdict(altered(certificate, path, junk[k % 8])) for k, path in enumerate(own)]
+    assert outcomes.count(checker.Unreadable) > 0.8 * len(own)
+
+
+def test_a_changed_proof_never_proves_another_value(certificates):
+    certificate, rejected = certificates["ranges"], 0
+    for path in paths(certificate["claims"], ("claims",)):
+        text = at(certificate, path)
+        if isinstance(text, str) and checker.NUMBER.fullmatch(text) and "question" not in path:
+            outcome = verdict(altered(certificate, path, str(Fraction(text) + 1)))
+            rejected += not isinstance(outcome, dict)
+            assert not isinstance(outcome, dict) or outcome["ranges"] == {
+                "temptation": [None, "111/13"]
+            }
+    assert rejected > 30
+
+
+EXPERT = ("scopes", 0, "experts", 0)
+
+
+@pytest.mark.parametrize(
+    ("name", "path", "value"),
+    [
+        ("ranges", (*EXPERT, "game", "discount"), "4/5"),
+        ("ranges", (*EXPERT, "policy", "product", 0, 1), ["1/2", "1/2"]),
+        ("ranges", (*EXPERT, "slack"), ["1", "1"]),
+        ("ranges", ("claims", 0, "question", "kind"), "maximum"),
+        ("ranges", ("claims", 1, "multipliers"), []),
+        ("empty", ("scopes", 0, "priors", 1, "low"), "111/13"),
+        ("empty", ("claims", 0, "multipliers"), []),
+        ("nearest", ("claims", 0, "value"), "0"),
+        ("nearest", ("claims", 0, "multipliers"), []),
+        ("inside", ("outer", "experts", 0, "game", "discount"), "1/10"),
+        ("outside", ("outer", "experts", 0, "slack"), ["100", "100"]),
+    ],
+)
+def test_a_proof_does_not_carry_over_to_another_claim(certificates, name, path, value):
+    assert verdict(altered(certificates[name], path, value)) is checker.FalseProof
+
+
+def test_check_ties_a_certificate_to_its_file(certificates, grudge, grudge_file):
+    proof = certificates["ranges"]
+    assert "the maximum of temptation is 111/13" in repr(
+        mairl.check(proof, grudge.at(temptation=7))
+    )
+    assert "game" in mairl.check(proof, grudge.at(patience="1/2")).reason
+    assert "policy" in mairl.check(proof, grudge.replace(policy="uniform")).reason
+    richer = mairl.loads(grudge_file.read_text().replace("[3, 3]", "[4, 4]"))
+    assert "reward" in mairl.check(proof, richer).reason
