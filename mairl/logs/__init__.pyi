@@ -1,4 +1,12 @@
+from .estimates import Estimate as Estimate
+from .estimates import estimate as estimate
+from .inference import Inference as Inference
+from .inference import infer as infer
 from .log import Log as Log
 from .log import Tally as Tally
+from .logit import Logit as Logit
+from .ranges import Ranges as Ranges
+from .ranges import confidence_ranges as confidence_ranges
 from .reader import read_log as read_log
 from .simulation import simulate as simulate
+from .slack import LeastSlack as LeastSlack

@@ -218,9 +218,9 @@ class Decoder:
         for player, names in zip(roles.players, actions):
             if not 0 < len(names) <= MAX_ACTIONS:
                 raise (TooLarge if names else InputError)(
-                    f"{self.sheet.name}: column {quoted(player)} has {len(names):,} different values,"
-                    f" and a player's takes 1 to {MAX_ACTIONS:,}; name the players' columns with"
-                    " --column actions=NAME,NAME, or pass --game"
+                    f"{self.sheet.name}: column {quoted(player)} has {len(names):,} different"
+                    f" values, and a player's takes 1 to {MAX_ACTIONS:,}; name the players' columns"
+                    " with --column actions=NAME,NAME, or pass --game"
                 )
         states = self._names(roles.state, roles.next_state) or ["s0"]
         codes = self._codes(roles.state, Vocabulary(states), "state", 0)

@@ -42,7 +42,7 @@ def read_log(source: Any, game: Any = None, *, columns: Columns | None = None) -
 def read_tally(
     source: Any, game: Game | None, columns: Columns | None, *, known_transitions: bool
 ) -> Tally:
-    """The log's distinct steps. With `known_transitions`, one that the game rules out is a fault."""
+    """The log's distinct steps. With `known_transitions`, one that cannot happen is a fault."""
     if isinstance(source, Log):
         tally = read_log(source, game).tally
         for step in np.flatnonzero(tally.impossible)[:1] if known_transitions else ():

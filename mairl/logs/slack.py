@@ -1,0 +1,125 @@
+"""The least slack: min over θ of the most that one deviation in one visited state gains.
+
+It is taken at the log's frequencies. Where the log is silent, it takes the play and the
+transitions that are kindest to each condition, and so is a lower bound.
+"""
+
+from __future__ import annotations
+
+import math
+from concurrent.futures import Executor
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from mairl.logs.conditions import Conditions
+from mairl.logs.laws import Evidence
+from mairl.logs.rewards import RewardModel
+from mairl.logs.sample import Sample
+from mairl.logs.search import Search
+from mairl.parallel import run_all
+from verify.errors import InputError
+from verify.integers import Floats
+
+Interval = tuple[float | None, float | None]
+_BLUR = 100  # margins; a smaller difference is rounding
+_BATCH = 20  # resamples
+
+
+@dataclass(frozen=True)
+class LeastSlack:
+    """`parameters` are the least and the greatest value of each at which the slack is least.
+
+    `interval` and `intervals` come from the bootstrap, if one was asked for.
+    """
+
+    value: float
+    parameters: dict[str, Interval]
+    is_lower_bound: bool
+    interval: Interval | None = None
+    intervals: dict[str, Interval] | None = None
+
+
+def interval(low: float, high: float) -> Interval:
+    return (
+        float(low) if math.isfinite(low) else None,
+        float(high) if math.isfinite(high) else None,
+    )
+
+
+def least_slack(sample: Sample, model: RewardModel) -> LeastSlack:
+    box, is_lower_bound = _fit(sample.evidence, model)
+    parameters = dict(zip(model.names, map(interval, *box[:, 1:])))
+    return LeastSlack(float(box[0, 0]), parameters, is_lower_bound)
+
+
+def with_bootstrap(
+    fit: LeastSlack,
+    sample: Sample,
+    model: RewardModel,
+    delta: float,
+    resamples: int,
+    seed: int,
+    executor: Executor | None,
+) -> LeastSlack:
+    """The fit with percentile intervals, each of nominal level 1 - delta."""
+    batches = [range(k, min(k + _BATCH, resamples)) for k in range(0, resamples, _BATCH)]
+    work = partial(_refits, sample, model, seed)
+    boxes = np.concatenate(run_all(work, batches, executor, description="resamples"))
+    lows = np.quantile(boxes[:, 0], delta / 2, axis=0, method="lower")
+    highs = np.quantile(boxes[:, 1], 1 - delta / 2, axis=0, method="higher")
+    first, *others = map(interval, lows, highs)
+    return replace(fit, interval=first, intervals=dict(zip(model.names, others)))
+
+
+def _refits(sample: Sample, model: RewardModel, seed: int, draws: range) -> Floats:
+    generators = (np.random.default_rng([seed, draw]) for draw in draws)
+    return np.array([_fit(sample.resampled(rng), model)[0] for rng in generators])
+
+
+def slack_needed(evidence: Evidence, model: RewardModel) -> float:
+    """A lower bound on the least slack of every model that the evidence allows."""
+    conditions = Conditions(evidence, model, 0.0)
+    slopes = (conditions.low_slopes, conditions.high_slopes)
+    return _minimum(conditions, conditions.origin[0], *slopes)[0]
+
+
+def _minimum(
+    conditions: Conditions, values: Floats, low: Floats, high: Floats
+) -> tuple[float, Floats]:
+    """The least t >= 0 with g(θ) - t <= 0, and a θ for it."""
+
+    def evaluate(point: Floats) -> tuple[Floats, Floats]:
+        least, most = conditions.at(point[1:])
+        return least - point[0], most - point[0]
+
+    limits, t = np.insert(conditions.model.limits, 1, 0, axis=1), np.eye(low.shape[1] + 1)[0]
+    slopes = (np.insert(side, 0, -1, axis=1) for side in (low, high))
+    search = Search(evaluate, *slopes, limits, [0 * t], [values])  # type: ignore[call-arg,arg-type]
+    search.box[0, 0] = 0
+    best, point = search.greatest(-t)
+    if best == -math.inf:
+        raise InputError("bound: no value of the unknown parameters keeps every reward within it")
+    return max(0.0, -best), point[1:]
+
+
+def _fit(evidence: Evidence, model: RewardModel) -> tuple[Floats, bool]:
+    """The ends [2, 1 + k] of the least slack and of its θ, and whether anything unseen matters."""
+    conditions = Conditions(evidence, model, 0.0)
+    low = np.column_stack([conditions.origin[0], conditions.low_slopes])
+    high = np.column_stack([conditions.origin[1], conditions.high_slopes])
+    blur = _BLUR * conditions.margins
+    middle, is_sure = (low + high) / 2, high - low <= blur
+    low, high = (np.where(is_sure, middle, side) for side in (low, high))
+    low, high = (np.where(abs(side) <= blur, 0, side) for side in (low, high))
+    least, point = _minimum(conditions, low[:, 0], low[:, 1:], high[:, 1:])
+    noise = (conditions.margins @ abs(np.append(1, point))).max(initial=0)
+    conditions.slack = least + noise
+    values = low[:, 0] - conditions.slack
+    search = Search(conditions.at, low[:, 1:], high[:, 1:], model.limits, [0 * point], [values])
+    box = search.ends()
+    box = np.tile(point, (2, 1)) if box is None else box
+    is_point = np.isclose(box[0], box[1], rtol=1e-7, atol=0) | (box[1] - box[0] <= _BLUR * noise)
+    box = np.where(is_point & np.isfinite(box).all(axis=0), point, box)
+    return np.insert(box, 0, least * (least > _BLUR * noise), axis=1), not is_sure.all()
