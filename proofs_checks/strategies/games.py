@@ -17,7 +17,7 @@ from verify.game import Game
 from verify.integers import Mask
 from verify.numbers import exact
 
-DISCOUNTS = tuple(map(Fraction, ["0", "1/2", "1/2", "2/3", "1/4", "3/4", "9/10", "9/10", "99/100"]))
+DISCOUNTS = tuple(map(Fraction, ["0", "1/2", "2/3", "3/4", "1/4", "1/2", "9/10", "99/100"]))
 
 
 def discounts() -> SearchStrategy[Fraction]:

@@ -19,7 +19,7 @@ from verify.problem import Problem
 from verify.rationals import Rationals
 
 PARTS = ("transitions", "policy", "reward")
-STEPS = tuple(map(Fraction, ["0", "1", "1/2", "1", "1/10", "1/100"]))
+STEPS = tuple(map(Fraction, ["0", "1", "1/2", "1", "1/4", "1/10", "1/100", "1/1000"]))
 
 
 class Pair(NamedTuple):
@@ -66,7 +66,7 @@ def _pairs(
     if reward_kind is not None:
         reward = draw_reward_for(draw, game, policy, reward_kind, bound)
     elif "reward" in vary:
-        noise = Rationals(table(draw, reward.shape, (0, 1, -1, 0, 2)))
+        noise = Rationals(table(draw, reward.shape, (0, 1, -1, 2)))
         reward = within(game, reward + noise * pick(draw, STEPS), bound)
     return Pair(true, Problem(game, policy, reward))
 

@@ -23,7 +23,7 @@ from verify.play import JointPolicy, Policy, as_policy, as_reward, joint_table
 from verify.rationals import Rationals
 
 FREE_KINDS = ("general", "zero-sum", "common")
-MARGINS = (0, 1, 0, 2, 5)
+MARGINS = (0, 1, 2, 0, 1, 0, 3, 5)
 BONUSES = (Fraction(1), Fraction(2), Fraction(1, 2), Fraction(1, 1000))
 
 
@@ -93,7 +93,7 @@ def draw_explanation(
             q, against = Rationals(payoffs[player]), joint.sum(own_axis)
             against = against.rearranged(lambda array: np.expand_dims(array, own_axis))  # noqa: B023
             q = q - (q * against).sum(others).reshape(own_shape)
-            played = played.any(axis=others, keepdims=True)
+            played = played.max(axis=others, keepdims=True)
         q = q - Rationals(margins[player].reshape(own_shape) * ~played)
         if player == tempted:
             bonus = np.zeros(margins[player].shape, dtype=np.int64)

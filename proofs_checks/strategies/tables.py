@@ -22,8 +22,9 @@ from verify.rationals import Rationals
 
 Option = TypeVar("Option")
 
-WEIGHTS = (0, 1, 1, 0, 2, 3, 1, 0, 4, 9, 99)
-PAYOFFS = (0, 1, -1, 0, 2, -2, 1, -1, 3, -3, 5, -7)
+# With lengths that are powers of 2, one byte is one entry when the search mutates bytes.
+WEIGHTS = (0, 1, 2, 3, 0, 1, 2, 0, 1, 0, 1, 3, 4, 5, 9, 99)
+PAYOFFS = (0, 1, -1, 2, -2, 0, 1, -1, 0, 1, -1, 3, -3, 0, 5, -7)
 
 
 @cache
@@ -88,7 +89,7 @@ def whole(value: object, name: str, least: int = 1) -> int:
 
 
 def distributions(outcomes: int, *, kind: str = "any") -> SearchStrategy[Rationals]:
-    """Probability vectors. `kind` is "any", "pure", "mixed" (no zero) or "uniform" (on a subset)."""
+    """Probability vectors: "any", "pure", "mixed" (no zero) or "uniform" (on a subset)."""
     allowed, kinds = np.ones(whole(outcomes, "outcomes"), dtype=bool), kinds_of(kind)
     return _distributions(allowed, kinds)
 

@@ -1,0 +1,84 @@
+"""The quantifier "there are tables such that ...", settled by an exact linear program.
+
+The program minimises t, the most by which any comparison of the goal fails. The goal can be met
+exactly if t <= 0, and otherwise the best candidate shows both sides of what fails.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from proofs_checks import terms
+from proofs_checks.arithmetic import ZERO, Table, array, rationals
+from proofs_checks.enclosures import Enclosure
+from proofs_checks.statements import All, Comparison, Statement, all_of
+from proofs_checks.terms import Algebra, Term
+from verify.errors import InputError, Undecided
+from verify.lp import LinearProgram, Solver
+
+_NOT_LINEAR = "exists: use only at_most, at_least and equal, between sides linear in the unknowns"
+
+
+def exists(
+    goal: Callable[..., Any], *, such_that: Callable[..., Any] | None = None, **shapes: Any
+) -> Statement:
+    """Some arrays of these shapes meet `such_that` and `goal`, which take them by name.
+
+    >>> from proofs_checks import at_least, equal
+    >>> half = exists(lambda x: equal(2 * x, [1, -1]), such_that=lambda x: at_least(x, 0), x=2)
+    >>> print(half.failure())
+    0 == -1 is false at index [1]
+    """
+    if terms.active.get() is not None:
+        raise Undecided("a claim that uses `exists` cannot be given to z3")
+    grids = {name: np.empty(shape, dtype=object) for name, shape in shapes.items()}
+    size = sum(grid.size for grid in grids.values())
+    algebra = Algebra(size, _refuse_to_branch)
+
+    def unknowns(entries: Iterator[Any]) -> dict[str, Table]:
+        return {
+            name: np.fromiter(entries, dtype=object, count=grid.size).reshape(grid.shape)
+            for name, grid in grids.items()
+        }
+
+    symbols = unknowns(algebra.variable("") for _ in range(size))
+    try:
+        rows = list(_rows(all_of(goal(**symbols)), size, give=-1))
+        rows += _rows(all_of(such_that(**symbols)), size, give=0) if such_that else []
+    except terms.OutOfVariables:  # an absolute value or a maximum
+        raise InputError(_NOT_LINEAR) from None
+    table = array([*rows, [*[0] * size, -1, 0]])
+    program = LinearProgram.of(rationals(table[:, :-1]), row_upper=rationals(-table[:, -1]))
+    solution = Solver(program).minimize([*[0] * size, 1])
+    if solution.status != "optimal":
+        return all_of(False)
+    return all_of(goal(**unknowns(iter(array(solution.point)))))
+
+
+def _refuse_to_branch(*_: object) -> bool:
+    raise InputError(_NOT_LINEAR)
+
+
+def _rows(statement: Statement, size: int, give: int) -> Iterator[list[Any]]:
+    """Coefficients of the unknowns, of t and of 1, in sums that must be at most 0."""
+    if isinstance(statement, All):
+        for part in statement.parts:
+            yield from _rows(part, size, give)
+        return
+    if not isinstance(statement, Comparison) or statement.relation in ("<", ">"):
+        raise InputError(_NOT_LINEAR)
+    for lesser, greater in statement.pairs:
+        if isinstance(lesser, Enclosure) or isinstance(greater, Enclosure):
+            raise InputError("exists: a side is an enclosure; use its rational .low or .high")
+        row, excess = [ZERO] * (size + 1), lesser - greater
+        for value, indices in (
+            terms.monomials(excess.top) if isinstance(excess, Term) else [(excess, [])]
+        ):
+            if len(indices) > 1:
+                raise InputError(_NOT_LINEAR)
+            row[indices[0] if indices else size] = value
+        for sign in (1, -1) if statement.relation == "==" else (1,):
+            yield [*(sign * value for value in row[:-1]), give, sign * row[-1]]
