@@ -5,6 +5,7 @@ from typing import Any
 
 from mairl.cli import common
 from mairl.cli.report import Report
+from mairl.embeddings import command as kinds
 from verify.errors import InputError, quoted
 
 
@@ -37,6 +38,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--both-views", action="store_true", help="each round is listed once for each seat")
     add("--resamples", metavar="N", default=0, help="bootstrap draws for the least slack")
     add("--seed", metavar="S", default=0, help="default: 0")
+    kinds.add_arguments(parser)
 
 
 def options(arguments: Namespace) -> dict[str, Any]:
@@ -58,16 +60,16 @@ def run(arguments: Namespace) -> Report:
         for role, names in _pairs(arguments.column, "--column", "ROLE=NAME").items()
     }
     mirrors = _pairs(arguments.symmetric or [], "--symmetric", "STATE=MIRROR")
-    result = infer(
-        arguments.log,
-        problem,
-        columns=columns,
-        symmetric=arguments.symmetric is not None and mirrors,
-        both_views=arguments.both_views,
-        resamples=arguments.resamples,
-        seed=arguments.seed,
-        **options(arguments),
-    )
+    keywords = options(arguments) | {
+        "columns": columns,
+        "symmetric": arguments.symmetric is not None and mirrors,
+        "both_views": arguments.both_views,
+        "resamples": arguments.resamples,
+        "seed": arguments.seed,
+    }
+    if kinds.is_wanted(arguments):
+        return kinds.run(arguments.log, problem, arguments, **keywords)
+    result = infer(arguments.log, problem, **keywords)
     return Report(result.__repr__, result.to_dict)
 
 
