@@ -72,7 +72,7 @@ class Expression:
     ) -> Any:
         """The value in any field: `number` converts a Fraction to it, wherever one meets it."""
         result = self._run(dict(values) if self.written_names else {}, number or _same, where)
-        return number(result) if number and isinstance(result, Fraction | int) else result
+        return number(result) if number and isinstance(result, Fraction) else result
 
     def affine(
         self, unknown: Collection[str], values: Mapping[str, Any]

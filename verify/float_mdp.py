@@ -1,4 +1,4 @@
-"""Values and best responses in floats, at any size. Nothing here decides a verdict.
+"""Values in floats, at any size. Nothing here decides a verdict.
 
 Adding a constant to a value vector changes neither greedy choices nor the bounds that its
 Bellman residual gives. So vectors are kept centred and iterations stop on the residual's span,
@@ -14,7 +14,6 @@ from typing import Any
 import numpy as np
 
 from verify import factor, integers
-from verify.bellman import OBEY, in_player_order, own_first
 from verify.game import Game
 from verify.integers import Floats, Integers
 from verify.play import JointPolicy, Policy
@@ -22,6 +21,7 @@ from verify.play import JointPolicy, Policy
 ROUNDING = 2.0**-53
 _DENSE_STATES = 100
 _DENSE_ENTRIES = 200_000
+_LARGE_ENTRIES = 300_000  # from here on, threads pay
 _PATIENCE = 120  # sweeps of iteration that are cheaper than looking for a better method
 
 
@@ -51,41 +51,58 @@ class FloatGame:
             self.transitions[rows.row_of_entry, rows.indices] = rows.data.floats
         else:
             self.transitions = rows.floats
+        self.most_successors = int(np.diff(rows.indptr).max())
+        self.is_large = len(rows.data) > _LARGE_ENTRIES
         self.mixes_slowly = False  # once one chain does, the game's others are factored at once
 
-    def action_values(self, reward: Floats, values: Floats) -> Floats:
-        q = (self.transitions @ (self.discount * values)).reshape(reward.shape)
-        q += reward
-        return q
+    def mixtures(self, rows: Integers, weights: Floats) -> Any:
+        """A row for each (b, s, g): γ Σ_k weights[s, g, k] · transitions[rows[b, s, k]]."""
+        weights, size = self.discount * weights, self.game.n_states
+        if self.is_dense:
+            return (weights @ self.transitions[rows]).reshape(-1, size)
+        if weights.all():
+            rows = np.broadcast_to(rows[:, :, None], (len(rows), *weights.shape))
+            firsts = np.arange(0, rows.size + 1, weights.shape[2])
+        else:
+            states, _, others = used = np.nonzero(weights)
+            counts = np.count_nonzero(weights, axis=2).ravel()
+            firsts = integers.offsets(np.tile(counts, len(rows)))
+            rows, weights = rows[:, states, others], weights[used]
+        chosen = self.transitions[rows.ravel()]
+        return _weighted(chosen, np.tile(weights.ravel(), len(rows)), firsts)
+
+    def stacked(self, top: Any, bottom: Any) -> Any:
+        if self.is_dense:
+            return np.vstack([top, bottom])
+        from scipy.sparse import vstack
+
+        return vstack([top, bottom], format="csr")
 
 
-class Chain:
-    """The Markov chain of play under one joint table."""
+def _weighted(rows: Any, weights: Floats, firsts: Integers) -> Any:
+    """Weighted sums of runs of sparse rows. Dropping the boundaries between them is enough,
+    since SciPy adds up entries that share a column."""
+    from scipy.sparse import csr_array
 
-    def __init__(self, model: FloatGame, joint: Floats) -> None:
-        self.model, size = model, len(joint)
-        self.joint = joint.reshape(size, -1)
-        weights, rows = model.discount * self.joint, model.transitions
-        if model.is_dense:
-            self.matrix = (weights[:, None] @ rows.reshape(size, -1, size))[:, 0]
-            return
-        from scipy.sparse import csr_array
+    data = integers.spread(weights, rows.indptr)
+    data *= rows.data
+    return csr_array((data, rows.indices, rows.indptr[firsts]), (len(firsts) - 1, rows.shape[1]))
 
-        weights, first_rows = weights.ravel(), np.arange(0, joint.size + 1, joint.size // size)
-        if not weights.all():
-            played = np.flatnonzero(weights != 0)
-            rows, weights, first_rows = (
-                rows[played],
-                weights[played],
-                played.searchsorted(first_rows),
-            )
-        # A state's rows become one just by dropping the boundaries: SciPy adds repeated columns.
-        data = integers.spread(weights, rows.indptr)
-        data *= rows.data
-        self.matrix = csr_array((data, rows.indices, rows.indptr[first_rows]), shape=(size, size))
 
-    def expected(self, table: Floats) -> Floats:
-        return np.einsum("sa,sa->s", self.joint, table.reshape(self.joint.shape))
+def merged(rows: Any, count: int) -> Any:
+    """The sum of every `count` consecutive rows."""
+    if count == 1:
+        return rows
+    if isinstance(rows, np.ndarray):
+        return rows.reshape(-1, count, rows.shape[1]).sum(1)
+    return _weighted(rows, np.ones(rows.shape[0]), np.arange(0, rows.shape[0] + 1, count))
+
+
+class Recurrence:
+    """v = r + M v, where M is γ times a stochastic matrix."""
+
+    def __init__(self, model: FloatGame, matrix: Any) -> None:
+        self.model, self.matrix = model, matrix
 
     def relative_values(self, earned: Floats, start: Floats, tolerance: float) -> Floats:
         """Values up to a constant, whose residual spans at most `tolerance` if floats allow."""
@@ -122,12 +139,9 @@ class Chain:
                 earlier = size
         return centred(values), False
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_solver"}
-
     @cached_property
     def _solver(self) -> factor.Solver:
-        size = len(self.joint)
+        size = self.matrix.shape[0]
         try:
             if self.model.is_dense:
                 return factor.dense_solver(np.eye(size) - self.matrix)
@@ -142,6 +156,24 @@ class Chain:
         except np.linalg.LinAlgError:  # γ rounds to 1
             return np.zeros_like
         return lambda right: _krylov(matrix, right)
+
+
+class Chain(Recurrence):
+    """The Markov chain of play under one joint table."""
+
+    def __init__(self, model: FloatGame, joint: Floats) -> None:
+        self.joint = joint.reshape(len(joint), -1)
+        if model.is_dense or not joint.all():
+            matrix = model.mixtures(
+                np.arange(joint.size).reshape(1, *self.joint.shape), self.joint[:, None]
+            )
+        else:  # every row is used, in order, so none need be copied
+            firsts = np.arange(0, joint.size + 1, self.joint.shape[1])
+            matrix = _weighted(model.transitions, model.discount * joint.ravel(), firsts)
+        super().__init__(model, matrix)
+
+    def expected(self, table: Floats) -> Floats:
+        return np.einsum("sa,sa->s", self.joint, table.reshape(self.joint.shape))
 
 
 def _krylov(matrix: Any, right: Floats) -> Floats:
@@ -161,67 +193,11 @@ class FloatPlay:
         else:
             tables = [own.floats for own in policy]
             self.joint = reduce(_outer_by_state, tables).reshape(game.shape)
-        self.chain = Chain(self.model, self.joint)
+
+    @cached_property
+    def chain(self) -> Chain:
+        return Chain(self.model, self.joint)
 
 
 def _outer_by_state(left: Floats, right: Floats) -> Floats:
     return np.einsum("sa,sb->sab", left, right).reshape(len(left), -1)
-
-
-class FloatDeviations:
-    """The float twin of `bellman.Deviations`."""
-
-    def __init__(self, play: FloatPlay, player: int, concept: str = "nash") -> None:
-        self.play, self.model, self.player = play, play.model, player
-        self.game = play.model.game
-        self.weights = own_first(play.joint, player)
-        if concept != "correlated":
-            self.weights = np.einsum("sgk->sk", self.weights)[:, None]
-        self.barred = np.where(self.game.available[player], 0, -np.inf)[:, None]
-
-    def greedy(self, q: Floats, margin: float) -> tuple[Integers, Floats]:
-        """A plan[s, g] that obeys unless it gains more than `margin`, and the best worth."""
-        options = np.einsum("sgk,sbk->sgb", self.weights, own_first(q, self.player))
-        if not self.game.all_playable:
-            options += self.barred
-        plan = options.argmax(2)
-        best = options.ravel()[np.arange(0, options.size, options.shape[2]) + plan.ravel()]
-        worth, obeyed = best.reshape(plan.shape).sum(1), self.play.chain.expected(q)
-        plan[worth <= obeyed + margin] = OBEY
-        return plan, np.maximum(worth, obeyed)
-
-    def following(self, plan: Integers) -> Floats:
-        picks = plan[:, :, None] == np.arange(self.game.action_counts[self.player])
-        moved = np.einsum("sgb,sgk->sbk", picks.astype(float), self.weights)
-        table = np.ascontiguousarray(in_player_order(moved, self.player, self.game.shape))
-        obeys = plan[:, 0] == OBEY
-        table[obeys] = self.play.joint[obeys]
-        return table
-
-    def best_response(
-        self, reward: Floats, values: Floats, tolerance: float
-    ) -> tuple[Integers, Floats, Floats]:
-        """A plan, its values up to a constant, and their residual, by modified policy iteration."""
-        plan = chain = None
-        lookahead, smallest, stalls = 0, math.inf, 0
-        for _ in range(200 + 2 * len(values)):
-            margin = noise(values)
-            proposed, worth = self.greedy(self.model.action_values(reward, values), margin)
-            residual = worth - values
-            size, is_same = span(residual), plan is not None and np.array_equal(plan, proposed)
-            stalls = stalls + 1 if size >= smallest and (is_same or size < 1e3 * margin) else 0
-            if size <= max(tolerance, 4 * margin) or stalls > 2 or not math.isfinite(size):
-                break
-            # Along a corridor a plan improves by one state a step; plain sweeps are the cheapest.
-            lookahead = min(2 * lookahead + 1, 64) if size > smallest / 2 else 0
-            for _ in range(lookahead // 4):
-                proposed, worth = self.greedy(self.model.action_values(reward, worth), margin)
-            smallest = min(size, smallest)
-            if chain is None or plan is None or not np.array_equal(plan, proposed):
-                plan, chain = proposed, Chain(self.model, self.following(proposed))
-            accuracy = tolerance / 2 if is_same else max(tolerance / 2, min(size / 50, size**2))
-            values = chain.relative_values(chain.expected(reward), centred(worth), accuracy)
-        else:
-            proposed, worth = self.greedy(self.model.action_values(reward, values), noise(values))
-            residual = worth - values
-        return proposed, values, residual

@@ -11,17 +11,19 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from verify import bellman, factor
 from verify.bellman import Deviations
 from verify.errors import InputError, TooLarge
-from verify.float_mdp import FloatDeviations, FloatPlay
+from verify.float_deviations import FloatDeviations
+from verify.float_mdp import FloatPlay
 from verify.game import Game
 from verify.numbers import exact, for_people
 from verify.play import JointPolicy, as_policy, as_reward, joint_table
 from verify.rationals import Rationals
+from verify.threads import together
 from verify.verdict import Verdict
 from verify.witness import FloatWitness, Witness, exact_witness, refined_witness
 
@@ -86,6 +88,10 @@ class Certifier:
         case.settle()
         return Verdict(case, epsilon, from_start)
 
+    def __getstate__(self) -> dict[str, Any]:
+        # The shared work is large and quick to redo, so it does not travel between processes.
+        return {name: getattr(self, name) for name in ("game", "policy", "concept")}
+
     @cached_property
     def joint(self) -> Rationals:
         return joint_table(self.game, self.policy)
@@ -97,8 +103,13 @@ class Certifier:
 
     @cached_property
     def float_deviations(self) -> list[FloatDeviations]:
-        play, players = FloatPlay(self.game, self.policy), range(self.game.n_players)
-        return [FloatDeviations(play, player, self.concept) for player in players]
+        play, players = self.float_play, range(self.game.n_players)
+        jobs = [partial(FloatDeviations, play, player, self.concept) for player in players]
+        return together([lambda: play.chain, *jobs], worthwhile=play.model.is_large)[1:]
+
+    @cached_property
+    def float_play(self) -> FloatPlay:
+        return FloatPlay(self.game, self.policy)
 
     @cached_property
     def evaluate(self) -> Callable[[Rationals], Rationals]:
@@ -111,7 +122,7 @@ class Certifier:
             return False
         if size > MAX_EXACT_STATES:
             return True
-        return not factor.is_cheap_to_eliminate(self.float_deviations[0].play.chain.matrix)
+        return not factor.is_cheap_to_eliminate(self.float_play.chain.matrix)
 
 
 class Case:
@@ -140,10 +151,10 @@ class Case:
             self._screen(lambda player, _: self.floats[player].unit / 10**9)
         try:
             while (player := self._contender(_no_width, self._players)) is not None:
-                guess = self.witnesses[player].plan if player in self.witnesses else None
+                rough = self.witnesses.get(player)
                 deviations, values = self.certifier.deviations[player], self.values(player)
                 self.witnesses[player] = exact_witness(
-                    deviations, self.reward[player], values, guess
+                    deviations, self.reward[player], values, rough
                 )
         except TooLarge as error:
             raise self._refusal(str(error)) from None
@@ -160,14 +171,21 @@ class Case:
 
     @cached_property
     def floats(self) -> list[FloatWitness]:
-        deviations = self.certifier.float_deviations
-        return [FloatWitness(own, self.reward[player]) for player, own in enumerate(deviations)]
+        pairs = zip(self.certifier.float_deviations, self.reward)
+        return self._together([partial(FloatWitness, *pair) for pair in pairs])
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "floats"}
+
+    def _together(self, jobs: list[Any]) -> list[Any]:
+        return together(jobs, worthwhile=self.certifier.float_play.model.is_large)
 
     def _screen(self, width: Width) -> None:
         """Bound every player roughly in floats, then the contenders as narrowly as floats can."""
-        for player, search in enumerate(self.floats):
-            if player not in self.witnesses:
-                self._keep(player, search.within(search.unit * search.horizon / 500))
+        if not self.witnesses:
+            jobs = [partial(each.within, each.unit * each.horizon / 300) for each in self.floats]
+            for player, witness in enumerate(self._together(jobs)):
+                self._keep(player, witness)
         rough = set(self._players)
         while (contender := self._contender(width, rough)) is not None:
             rough.remove(contender)

@@ -11,6 +11,7 @@ import math
 import random
 from collections.abc import Callable
 from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ from verify.sparse import SparseRows
 
 MAX_ANSWER_BITS = 2 * 10**9  # in all of x
 MAX_WORK = 15 * 10**10  # multiplications by the dense inverse
+_SHORT_TRY = 10**8  # bits in all of x
 _TINY = 24  # unknowns for which FLINT is faster
 _SMALL = 160  # unknowns for which SciPy is not worth loading
 _DIGIT_LIMIT = 2.0**56
@@ -72,7 +74,7 @@ class System:
         if too_large:  # the bound is often far too high, so a short answer is worth a short try
             if dense_work and size > 2000:
                 raise refusal
-            enough = min(enough, max(256, 10**8 // size))
+            enough = min(enough, max(256, _SHORT_TRY // size))
         try:
             division = _LongDivision(self.whole, columns, self._row_sizes[:, None], self._guess)
             for halvings in reversed(range(0, (enough // 64).bit_length(), 2)):
@@ -112,9 +114,6 @@ class System:
             return factor.sparse_solver(_scipy(self.whole, self._balanced))
         return factor.dense_solver(_dense(self.whole, self._balanced))
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_guess"}
-
 
 def _reduced(array: Rationals) -> Rationals:
     if array.divisors is None:
@@ -133,7 +132,8 @@ def _by_flint(system: SparseRows, columns: Integers) -> Rationals:
     from flint import fmpz_mat
 
     matrix = fmpz_mat(_dense(system, system.data.numerators).tolist())
-    numerators, denominator = matrix.solve(fmpz_mat(columns.tolist())).numer_denom()
+    solution: Any = matrix.solve(fmpz_mat(columns.tolist()))
+    numerators, denominator = solution.numer_denom()
     entries = np.array([int(entry) for entry in numerators.entries()], dtype=object)
     return Rationals(entries.reshape(columns.shape), int(denominator))
 
@@ -213,7 +213,7 @@ class _LongDivision:
         # A random sum of entries has their common denominator, except for a small factor or two.
         draw, denominator = random.Random(precision), 1
         for _ in range(12):
-            total = sum(draw.sample(scaled, len(scaled) // 2 + draw.getrandbits(1)))
+            total = sum(compress(scaled, (byte & 1 for byte in draw.randbytes(len(scaled)))))
             missing = _denominator(total * denominator, bits, error * denominator)
             if missing is None:
                 return None

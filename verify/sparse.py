@@ -12,7 +12,7 @@ from verify import integers
 from verify.integers import Integers
 from verify.rationals import Rationals
 
-_BLOCK_BITS = 2**29  # of products held at once
+_BLOCK_BITS = 2**24  # of products held at once: they stay in the cache
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,8 +12,9 @@ import numpy as np
 from verify import integers
 from verify.distributions import Closed, was_closed
 from verify.expressions import Expression
-from verify.game import Game, Layout
+from verify.game import Game
 from verify.integers import Integers
+from verify.layout import Layout
 from verify.play import JointPolicy, Policy
 from verify.rationals import Rationals
 from verify.sparse import SparseRows
@@ -109,10 +110,10 @@ class Template:
     def policy_at(self, values: Values) -> Policy | None:
         if isinstance(self.policy, Table):
             return JointPolicy(self.policy.at(values, "joint_policy"))
-        return self.policy and tuple(own.at(values, "policy") for own in self.policy)
+        return tuple(own.at(values, "policy") for own in self.policy) if self.policy else None
 
 
 def policy_tables(policy: Policy | None) -> tuple[Table, ...] | Table | None:
     if isinstance(policy, JointPolicy):
         return Table.of(policy.table)
-    return policy and tuple(map(Table.of, policy))
+    return tuple(map(Table.of, policy)) if policy else None

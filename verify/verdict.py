@@ -152,7 +152,7 @@ class Verdict:
         if self.from_start and game.start is not None:
             origins = np.flatnonzero(game.start.signs)
         deviations = bellman.Deviations(game, self._case.certifier.policy, player, self.concept)
-        told = deviations.support().any(axis=2)
+        told = np.asarray(deviations.support().any(axis=2))
 
         def move(state: int, picks: list[int]) -> str | dict[str, str]:
             if self.concept != "correlated":

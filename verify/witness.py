@@ -20,10 +20,12 @@ import numpy as np
 
 from verify import bellman
 from verify.bellman import Deviations
-from verify.float_mdp import ROUNDING, Chain, FloatDeviations, FloatGame, centred, noise, span
+from verify.float_deviations import FloatDeviations
+from verify.float_mdp import ROUNDING, Chain, FloatGame, centred, noise, span
 from verify.integers import Floats, Integers
 from verify.numbers import binary_exponent
 from verify.rationals import Rationals
+from verify.threads import together
 
 Interval = tuple[Fraction, Fraction]
 
@@ -56,17 +58,18 @@ def _witness(
 
 
 def exact_witness(
-    deviations: Deviations, reward: Rationals, values: Rationals, guess: Integers | None
+    deviations: Deviations, reward: Rationals, values: Rationals, rough: Witness | None
 ) -> Witness:
-    """The witness with no residual, from the exact values and perhaps a guess at the best plan."""
+    """The witness with no residual, from the exact values and perhaps a rough witness."""
     game = deviations.game
-    plan, worth = deviations.greedy(bellman.action_values(game, reward, values))
-    if (plan == bellman.OBEY).all():
-        best = values
-    elif game.discount == 0:
-        best = worth
+    if rough is not None and rough.gap[0] > 0:
+        plan, best = deviations.best_response(reward, rough.plan)
     else:
-        plan, best = deviations.best_response(reward, plan if guess is None else guess)
+        plan, best = deviations.greedy(bellman.action_values(game, reward, values))
+        if game.discount != 0 and (plan != bellman.OBEY).any():
+            plan, best = deviations.best_response(reward, plan)
+        elif game.discount != 0:
+            best = values
     return _witness(game.start, values, best, plan, (Fraction(0), Fraction(0)))
 
 
@@ -78,9 +81,11 @@ class FloatWitness:
         self.table = reward
         self.reward, exponent = reward.scaled_floats()
         self.unit = Fraction(2) ** exponent
-        self.earned = self.chain.expected(self.reward)
-        self.v: Floats = np.zeros(self.game.n_states)
-        self.w: Floats | None = None
+        self.earned, self.rewards = (
+            self.chain.expected(self.reward),
+            deviations.rewards(self.reward),
+        )
+        self.v = self.w = np.zeros(self.game.n_states)
         self.horizon = bellman.horizon(self.game)
 
     @cached_property
@@ -92,20 +97,22 @@ class FloatWitness:
     def within(self, width: Fraction) -> Witness | None:
         """A witness about as narrow as `width`, or as near to that as floats can prove."""
         if self.spread == 0:  # every policy earns the same
-            zeros, obey = (
-                Rationals.zeros(len(self.v)),
-                np.full(self.deviations.weights.shape[:2], bellman.OBEY),
-            )
+            zeros = Rationals.zeros(len(self.v))
+            obey = np.full(self.rewards.shape[1:], bellman.OBEY)
             return _witness(self.game.start, zeros, zeros, obey, (Fraction(0), Fraction(0)))
-        tolerance = float(min(width / self.unit / self.horizon / 3, 1))
-        with np.errstate(all="ignore"):
-            self.v = self.chain.relative_values(self.earned, self.v, tolerance)
-            begin = self.v if self.w is None else self.w
-            plan, self.w, best_residual = self.deviations.best_response(
-                self.reward, begin, tolerance
-            )
-            residual = self.chain.expected(self.deviations.model.action_values(self.reward, self.v))
-            residual -= self.v
+        tolerance = float(min(width / self.unit / self.horizon / Fraction(5, 2), Fraction(1)))
+
+        @np.errstate(all="ignore")
+        def obeying() -> tuple[Floats, Floats]:
+            v = self.chain.relative_values(self.earned, self.v, tolerance)
+            return v, self.earned + self.chain.matrix @ v - v
+
+        @np.errstate(all="ignore")
+        def deviating() -> tuple[Integers, Floats, Floats]:
+            return self.deviations.best_response(self.rewards, self.w, tolerance)
+
+        found = together([obeying, deviating], worthwhile=self.chain.model.is_large)
+        (self.v, residual), (plan, self.w, best_residual) = found
         if not np.isfinite(span(residual) + span(best_residual)):
             return None
         error = Fraction(self._rounding_error(self.v) + self._rounding_error(self.w))
@@ -120,13 +127,15 @@ class FloatWitness:
 
         It is a weighted mean of terms no larger than 1 + 2·max|v|, and each rounding moves it by
         at most that times ROUNDING. A distribution over m outcomes is off by at most 2m + 4
-        roundings, closing included, and summing over it adds m. The rest covers γ, the reward,
+        roundings, closing included, and a sum of m terms by m. The rest covers γ, the reward,
         products, second-order terms and underflow, and `noise` a near-tie settled by obeying.
         """
-        game = self.game
-        successors = int(np.diff(game.transitions.indptr).max())
+        game, successors = self.game, self.chain.model.most_successors
         outcomes = successors + game.n_joint + sum(game.action_counts)
-        roundings = 3 * outcomes + 5 * game.n_players + 24
+        terms = game.n_joint + (
+            game.n_states if self.chain.model.is_dense else game.n_joint * successors
+        )
+        roundings = 2 * outcomes + terms + game.n_joint + 5 * game.n_players + 24
         return roundings * ROUNDING * (1 + 2 * float(np.abs(values).max())) + noise(values)
 
 
@@ -145,10 +154,10 @@ def refined_witness(
     game, horizon = deviations.game, bellman.horizon(deviations.game)
     # With values this accurate, switching to the greedy plan ends within the width.
     accuracy = width / horizon**3 / 16
-    v, residual = _refined_values(model, deviations.joint, reward, accuracy, None)
+    v, residual = refined_values(model, deviations.joint, reward, accuracy, None)
     w = v
     while True:
-        w, _ = _refined_values(model, deviations.following(plan), reward, accuracy, w)
+        w, _ = refined_values(model, deviations.following(plan), reward, accuracy, w)
         plan, worth = deviations.greedy(bellman.action_values(game, reward, w))
         best_residual = worth - w
         low = horizon * (best_residual.min() - residual.max())
@@ -157,7 +166,7 @@ def refined_witness(
             return _witness(game.start, v, w, plan, (low, high))
 
 
-def _refined_values(
+def refined_values(
     model: FloatGame,
     joint: Rationals,
     reward: Rationals,

@@ -16,7 +16,8 @@ import numpy as np
 from mairl.files.rules import MAX_ENTRIES
 from mairl.files.syntax import bare_decimal
 from verify.errors import InputError, TooLarge, quoted
-from verify.game import MAX_PLAYERS, Game
+from verify.game import Game
+from verify.layout import MAX_PLAYERS
 from verify.names import tidy
 from verify.numbers import DECIMAL, exact
 from verify.problem import Problem

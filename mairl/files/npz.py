@@ -22,7 +22,8 @@ from mairl.files.reader import require_format
 from mairl.files.writer import header
 from verify.errors import InputError, TooLarge, quoted, unknown_name
 from verify.expressions import Expression
-from verify.game import Game, Layout
+from verify.game import Game
+from verify.layout import Layout
 from verify.numbers import exact, integer_text, to_text
 from verify.play import JointPolicy
 from verify.problem import Problem, read_parameters
@@ -175,7 +176,7 @@ class _Archive:
         header, title = self.header, str(self.header.get("title", ""))
         names = {key: header[key] for key in ("actions", "states", "players")}
         layout = Layout(**names)
-        if "terminal" in self.arrays:
+        if "terminal" in self.arrays or "available_0" in self.arrays:
             available = [self.array(f"available_{k}", "b") for k in range(layout.n_players)]
             names |= {
                 "terminal": self.array("terminal", "b", (layout.n_states,)),

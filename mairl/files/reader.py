@@ -13,7 +13,7 @@ from mairl.files.rules import Rules
 from mairl.files.writer import FORMAT, is_written_one_shot
 from verify.errors import InputError, quoted
 from verify.expressions import Expression
-from verify.game import Layout
+from verify.layout import Layout
 from verify.names import Names
 from verify.play import JointPolicy
 from verify.problem import Problem, overrides, read_parameters

@@ -9,8 +9,8 @@ import numpy as np
 from mairl.files.cells import ONE, ZERO, Palette, fields_of, list_of
 from verify import integers
 from verify.errors import InputError, TooLarge, quoted
-from verify.game import Layout
 from verify.integers import Integers
+from verify.layout import Layout
 from verify.names import Names
 from verify.template import Table
 

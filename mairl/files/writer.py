@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from verify.game import Game, Layout
+from verify.game import Game
+from verify.layout import Layout
 from verify.numbers import to_text
 from verify.play import as_policy
 from verify.problem import Problem
