@@ -1,0 +1,48 @@
+"""Batches give the same results in series, on a process pool and on a local Dask cluster."""
+
+import multiprocessing
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+
+import pytest
+
+import mairl
+from benchmarks import games
+from mairl.parallel import run_all
+from tests.workers import square_but_die_once
+
+
+@pytest.fixture(params=["processes", "dask"])
+def executor(request):
+    if request.param == "processes":
+        with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
+            yield pool
+        return
+    distributed = pytest.importorskip("distributed")
+    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
+    with (
+        distributed.LocalCluster(host="127.0.0.1", **options) as cluster,
+        cluster.get_client() as client,
+    ):
+        yield client.get_executor()
+
+
+def test_same_results_as_in_series_even_when_a_worker_is_killed(executor, tmp_path):
+    game, policy, _ = games.standard(30).problem()
+    rewards = [games.standard(30, seed=seed).reward for seed in range(5)]
+    verdicts = mairl.certify_all(game, policy, rewards, executor=executor)
+    assert [each.certificate for each in verdicts] == [
+        mairl.certify(game, policy, r).certificate for r in rewards
+    ]
+
+    swept = mairl.sweep(mairl.catalog.grudge(), {"temptation": [8, 9]}, executor=executor)
+    assert [(setting, str(verdict.gap)) for setting, verdict in swept] == [
+        ({"temptation": 8}, "0"),
+        ({"temptation": 9}, "60/49"),
+    ]
+    with pytest.raises(mairl.InputError, match="discount"):
+        mairl.sweep(mairl.catalog.grudge(), {"patience": [0.5, 1]}, executor=executor)
+
+    job = partial(square_but_die_once, tmp_path / "died")
+    assert run_all(job, range(12), executor) == [k * k for k in range(12)]
+    assert (tmp_path / "died").exists()
