@@ -9,6 +9,8 @@ from . import plots as plots
 from . import sampling as sampling
 from . import solvers as solvers
 from . import teaching as teaching
+from .batches import certify_all as certify_all
+from .batches import sweep as sweep
 from .checking import Check as Check
 from .checking import check as check
 from .core import Certifier as Certifier
@@ -23,7 +25,9 @@ from .core import Undecided as Undecided
 from .core import Verdict as Verdict
 from .core import certify as certify
 from .core import normal_form as normal_form
+from .feasible import FeasibleSet as FeasibleSet
 from .feasible import feasible_set as feasible_set
+from .feasible import priors as priors
 from .files import dumps as dumps
 from .files import load as load
 from .files import loads as loads
@@ -36,6 +40,8 @@ from .plots import plot as plot
 from .sampling import Simulator as Simulator
 from .sampling import adaptive_sampling as adaptive_sampling
 from .sampling import uniform_sampling as uniform_sampling
+from .solvers import Equilibria as Equilibria
+from .solvers import Equilibrium as Equilibrium
 from .solvers import equilibria as equilibria
 from .teaching import conditions as conditions
 from .teaching import explain as explain

@@ -3,7 +3,7 @@
 import argparse
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib import import_module
 
 from mairl import __version__
@@ -28,32 +28,42 @@ COMMANDS = {
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
+    return answer(lambda: _parser(words[0] if words else "").parse_args(words), "mairl")
+
+
+def answer(parse: Callable[[], argparse.Namespace], program: str) -> int:
+    """Run the command that `parse` picks, show its report, and turn any failure into a status."""
+
+    def fail(message: str, code: int) -> int:
+        print(f"{program}: {message}", file=sys.stderr)
+        return code
+
     if hasattr(
         sys.stdout, "reconfigure"
     ):  # a name that the terminal lacks must not stop the answer
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        arguments = _parser(words[0] if words else "").parse_args(words)
+        arguments = parse()
         report = arguments.run(arguments)
         report.show(as_json=arguments.json)
         return report.code
     except SystemExit as stop:
         return int(stop.code or 0)
     except InputError as error:
-        return _fail(f"error: {error}", BAD_INPUT)
+        return fail(f"error: {error}", BAD_INPUT)
     except MemoryError:
-        return _fail("error: this job needs more memory than there is", BAD_INPUT)
+        return fail("error: this job needs more memory than there is", BAD_INPUT)
     except Undecided as error:
-        return _fail(f"undecided: {error}", UNDECIDED)
+        return fail(f"undecided: {error}", UNDECIDED)
     except KeyboardInterrupt:
-        return _fail("interrupted", INTERRUPTED)
+        return fail("interrupted", INTERRUPTED)
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return CRASH
     except Exception:
         import traceback
 
-        return _fail(f"{traceback.format_exc()}This is a fault in mairl, not an answer.", CRASH)
+        return fail(f"{traceback.format_exc()}This is a fault in mairl, not an answer.", CRASH)
 
 
 def _parser(chosen: str) -> argparse.ArgumentParser:
@@ -74,8 +84,3 @@ def _parser(chosen: str) -> argparse.ArgumentParser:
             command.add_argument("--json", action="store_true", help="print one JSON object")
             command.set_defaults(run=module.run)
     return parser
-
-
-def _fail(message: str, code: int) -> int:
-    print(f"mairl: {message}", file=sys.stderr)
-    return code

@@ -1,0 +1,60 @@
+"""Many certifications at once, in series or on any executor."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import Executor
+from functools import partial
+from itertools import product
+from typing import Any
+
+from mairl.parallel import run_all
+from verify.errors import InputError, quoted
+from verify.game import Game
+from verify.gap import Certifier, certify
+from verify.problem import Problem
+from verify.verdict import Verdict
+
+_BATCHES = 16  # enough to keep workers even, and few enough that each shares its work
+
+
+def certify_all(
+    game: Game,
+    policy: Any,
+    rewards: Iterable[Any],
+    *,
+    concept: str = "nash",
+    executor: Executor | None = None,
+    **options: Any,
+) -> list[Verdict]:
+    """A verdict for each reward. The other options are those of `certify`."""
+    certifier, tables = Certifier(game, policy, concept=concept), list(rewards)
+    size = 1 if executor is None else -(-len(tables) // _BATCHES) or 1
+    batches = [tables[first : first + size] for first in range(0, len(tables), size)]
+    done = run_all(partial(_certify_batch, certifier, options), batches, executor)
+    return [verdict for batch in done for verdict in batch]
+
+
+def sweep(
+    problem: Problem,
+    values: Mapping[str, Iterable[Any]],
+    *,
+    executor: Executor | None = None,
+    **options: Any,
+) -> list[tuple[dict[str, Any], Verdict]]:
+    """Each combination of the parameters' values, with its verdict."""
+    for name, given in values.items():
+        if isinstance(given, str) or not isinstance(given, Iterable):
+            raise InputError(f"values: expected a list for {name}, got {quoted(given)}")
+    settings = [dict(zip(values, each)) for each in product(*values.values())]
+    return list(zip(settings, run_all(partial(_certify_at, problem, options), settings, executor)))
+
+
+def _certify_batch(
+    certifier: Certifier, options: dict[str, Any], rewards: Sequence[Any]
+) -> list[Verdict]:
+    return [certifier.certify(reward, **options) for reward in rewards]
+
+
+def _certify_at(problem: Problem, options: dict[str, Any], setting: dict[str, Any]) -> Verdict:
+    return certify(*problem.at(**setting), **options)
