@@ -35,7 +35,7 @@ def payoffs_of(*shape: int, seed: int = 0, spread: int = 1000) -> Any:
 
 def without_pure_equilibrium(size: int) -> Any:
     games = (payoffs_of(size, size, seed=seed, spread=10**6) for seed in range(100))
-    return next(p for p in games if not ((p[0] == p[0].max(0)) & (p[1].T == p[1].max(1)).T).any())
+    return next(p for p in games if not ((p[0] == p[0].max(0)) & (p[1].max(1) == p[1].T).T).any())
 
 
 def solve(payoffs: Any, **options: Any) -> Any:

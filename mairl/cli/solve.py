@@ -13,7 +13,7 @@ from mairl.solvers.wording import unchecked
 from verify.errors import InputError, quoted
 from verify.problem import Problem
 
-_PASSED_ON = ["method", "concept", "limit", "epsilon", "seed", "temperature", "episodes", "rule"]
+_PASSED_ON = "method concept limit epsilon seed temperature episodes rule recency"
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -34,6 +34,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--temperature", metavar="T", help="for the methods logit and entropy")
     add("--episodes", metavar="N", type=int, help="for the method nash-q")
     add("--rule", help="how nash-q chooses among a stage game's equilibria")
+    add("--recency", metavar="H", type=int, help="nash-q's step on the nth visit is H/(H+n-1)")
     add("-o", "--output", metavar="OUT", help="save the game with an equilibrium as its policy")
     add("--pick", metavar="K", type=int, default=1, help="the one that --output saves; default 1")
     add("--certificates", metavar="FOLDER", help="write each equilibrium's proof there")
@@ -49,7 +50,7 @@ def run(arguments: Namespace) -> Report:
         problem.reward,
         timeout=None if str(arguments.timeout).lower() in ("none", "inf") else arguments.timeout,
         objective=arguments.maximize and dict(map(_weight, arguments.maximize)),
-        **{name: getattr(arguments, name) for name in _PASSED_ON},
+        **{name: getattr(arguments, name) for name in _PASSED_ON.split()},
     )
     if result and arguments.output:
         _save(problem, result, arguments)

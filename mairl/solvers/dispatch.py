@@ -197,12 +197,6 @@ def _result(search: Search, stopped: str | None) -> Equilibria:
         residual=search.residual,
         notes=tuple(search.notes),
     )
-    if search.method == "vertices":
-        from verify.equilibria.bimatrix import connected_sets
-
-        pair_of = {id(each): key for key, each in search.found.items()}
-        pairs: list[Any] = [pair_of[id(each)] for each in found]
-        result = dataclasses.replace(result, components=connected_sets(pairs))
     is_product = bool(found) and not isinstance(found[0].policy, JointPolicy)
     if is_product and search.method not in _SOFT and search.is_zero_sum:
         from mairl.solvers.values import value_bounds

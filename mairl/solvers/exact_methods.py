@@ -6,7 +6,7 @@ import dataclasses
 import math
 from collections.abc import Sequence
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -18,10 +18,11 @@ from verify.play import JointPolicy
 from verify.rationals import Rationals
 
 if TYPE_CHECKING:
-    from verify.equilibria.supports import AlgebraicPolicy
+    from verify.equilibria.supports import AlgebraicPolicy, SolvedPolicy
 
 ROUNDED_DIGITS = 20  # of an irrational probability, unless the target needs more
 QUICK_ACTIONS = 10  # below which enumeration ends before a time limit could matter
+TOO_LONG = "some equilibria are only enclosed: their algebraic numbers are too long to be found"
 
 
 def vertices(search: Search) -> None:
@@ -66,7 +67,8 @@ def pure(search: Search) -> None:
     search.covers = "pure equilibria" if game.one_shot else "pure stationary equilibria"
     for actions in pure_candidates(game, search.standard, search.deadline):
         tables = [
-            np.eye(count, dtype=np.int64)[own] for count, own in zip(game.action_counts, actions)
+            (own[:, None] == np.arange(count)).astype(np.int64)
+            for count, own in zip(game.action_counts, actions)
         ]
         equilibrium = search.certify(tuple(map(Rationals, tables)))
         if equilibrium.exact:
@@ -113,10 +115,7 @@ def _first_equilibrium(search: Search) -> None:
 
 
 def _keep_mixes(search: Search, mixes: Sequence[Sequence[Fraction]]) -> None:
-    """Keep a one-shot equilibrium that is given over the available actions.
-
-    Its key is the pair of mixes in whole numbers, from which the connected sets are read.
-    """
+    """Keep a one-shot equilibrium that is given over the available actions."""
     policy = []
     for mix, actions, count in zip(mixes, search.open_actions, search.game.action_counts):
         denominator = math.lcm(*(chance.denominator for chance in mix))
@@ -126,19 +125,26 @@ def _keep_mixes(search: Search, mixes: Sequence[Sequence[Fraction]]) -> None:
     search.keep_exact(tuple(tuple(own.numerators[0].tolist()) for own in policy), policy)
 
 
-def _keep_irrational(search: Search, roots: AlgebraicPolicy) -> None:
+def _keep_irrational(search: Search, roots: SolvedPolicy) -> None:
+    from verify.equilibria.algebraic import Algebraic
+
     digits = ROUNDED_DIGITS
     while True:
         policy = _rounded(roots, digits)
         if min(p for own in policy for row in own for p in row) >= 0:
             equilibrium = search.enclose(policy)
             if equilibrium.gap <= search.target:
-                return search.keep(roots, dataclasses.replace(equilibrium, roots=roots))
+                break
         search.deadline.check()
         digits *= 2
+    if all(isinstance(p, Algebraic) for own in roots for row in own for p in row):
+        equilibrium = dataclasses.replace(equilibrium, roots=cast("AlgebraicPolicy", roots))
+    elif TOO_LONG not in search.notes:
+        search.notes.append(TOO_LONG)
+    search.keep(roots, equilibrium)
 
 
-def _rounded(roots: AlgebraicPolicy, digits: int) -> list[list[list[Fraction]]]:
+def _rounded(roots: SolvedPolicy, digits: int) -> list[list[list[Fraction]]]:
     return [[closed_row([p.rounded(digits) for p in row]) for row in own] for own in roots]
 
 

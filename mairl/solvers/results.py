@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, overload
 
 from mairl.solvers import wording
 from mairl.solvers.rounding import rational_policy
+from verify.equilibria.connections import Groups, connected_sets, convex_sets
 from verify.errors import InputError
 from verify.game import Game
 from verify.gap import certify
@@ -81,8 +82,6 @@ class Equilibria(Sequence[Equilibrium]):
     complete: bool
     covers: str
     stopped: str | None = None
-    components: tuple[tuple[int, ...], ...] | None = None
-    """For extreme equilibria: their positions, grouped into connected sets."""
     value: tuple[tuple[Fraction, Fraction], ...] | None = None
     """For a zero-sum game: proven bounds on the first player's value in each state."""
     attempt: Equilibrium | None = None
@@ -95,6 +94,23 @@ class Equilibria(Sequence[Equilibrium]):
     def converged(self) -> bool:
         """False if the method ended with neither an equilibrium nor a proof that there is none."""
         return bool(self.found) or self.complete
+
+    @cached_property
+    def components(self) -> Groups | None:
+        """For extreme equilibria: their positions, grouped into connected sets."""
+        return self._grouped(connected_sets)
+
+    @cached_property
+    def convex_sets(self) -> Groups | None:
+        """For extreme equilibria: the largest groups whose mixtures are all equilibria."""
+        return self._grouped(convex_sets)
+
+    def _grouped(self, group: Callable[[Any], Groups]) -> Groups | None:
+        if self.method != "vertices":
+            return None
+        # These tables are in lowest terms, so their numerators name them.
+        policies: list[Any] = [each.policy for each in self]
+        return group([[tuple(own.numerators[0].tolist()) for own in each] for each in policies])
 
     def to_smtlib(self) -> str:
         """A question for any SMT solver, whose answer is `unsat` exactly if nothing is missing.

@@ -18,7 +18,7 @@ from verify.game import Game
 from verify.numbers import Exact
 from verify.play import Policy, joint_table
 from verify.rationals import Rationals
-from verify.witness import _refined_values, dyadic
+from verify.witness import dyadic, refined_values
 
 
 def near_values(game: Game, policy: Policy, reward: Rationals) -> Rationals:
@@ -41,7 +41,7 @@ def value_bounds(
         return tuple((value, value) for value in equilibrium.values[0].tolist())
     horizon = bellman.horizon(game)
     joint, accuracy = joint_table(game, policy), equilibrium.gap / horizon
-    values = _refined_values(FloatGame(game), joint, reward, accuracy, None)[0]
+    values = refined_values(FloatGame(game), joint, reward, accuracy, None)[0]
     q = bellman.action_values(game, reward, values)
     above = (bellman.Deviations(game, policy, 0).greedy(q)[1] - values).max()
     below = (bellman.Deviations(game, policy, 1).greedy(-q)[1] + values).max()

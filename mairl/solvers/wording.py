@@ -119,7 +119,7 @@ def _chance(
     root = equilibrium.roots[player][state][action]
     if root.rational is not None:
         return _short(root.rational)
-    degree = len(root.coefficients) - 1
+    degree = root.degree
     text = str(root) if degree == 2 else ""
     return (
         f"{to_decimal(chance)} ({text if 0 < len(text) <= SHOWN_LENGTH else f'of degree {degree}'})"

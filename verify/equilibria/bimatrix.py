@@ -1,10 +1,7 @@
 """All extreme equilibria of a two-player one-shot game.
 
 An extreme equilibrium is a pair of vertices, one of each best-response polytope, that between
-them carry every label: each action is unplayed or a best response. Every equilibrium is a convex
-combination of extreme ones, and two extreme ones are connected exactly when a chain of them links
-the two, each sharing one player's mixed action with the next (Avis, Rosenberg, Savani and
-von Stengel, 2010).
+them carry every label: each action is unplayed or a best response.
 
 Only the polytope of lower dimension is walked in full. A simple vertex of it fixes the basis of
 its partner, which is nearly always proven infeasible in floats. For the other vertices the second
@@ -13,8 +10,7 @@ polytope is walked, but only through the faces where their partners could lie.
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator
 from fractions import Fraction
 from functools import cache
 
@@ -51,27 +47,6 @@ def undominated(row: Array, column: Array, deadline: Deadline) -> tuple[Array, A
         if good_rows.all() and good_columns.all():
             return rows, columns
         rows, columns = rows[good_rows], columns[good_columns]
-
-
-def connected_sets(pairs: Sequence[Sequence[Hashable]]) -> tuple[tuple[int, ...], ...]:
-    """The positions of the extreme equilibria, grouped into connected sets of equilibria."""
-    sharing: dict[tuple[int, Hashable], list[int]] = defaultdict(list)
-    for position, pair in enumerate(pairs):
-        for side in enumerate(pair):
-            sharing[side].append(position)
-    groups, seen = [], set()
-    for first in range(len(pairs)):
-        if first in seen:
-            continue
-        group = [first]
-        seen.add(first)
-        for position in group:
-            for side in enumerate(pairs[position]):
-                fresh = [other for other in sharing.pop(side, ()) if other not in seen]
-                seen.update(fresh)
-                group += fresh
-        groups.append(tuple(sorted(group)))
-    return tuple(groups)
 
 
 def _complementary_pairs(first: Polytope, second: Polytope, deadline: Deadline) -> Iterator[Pair]:

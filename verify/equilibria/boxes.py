@@ -21,7 +21,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from verify.deadline import Deadline
-from verify.equilibria.algebraic import Terms
+from verify.equilibria.polynomials import Terms
 from verify.equilibria.tableaux import Array
 
 NOISE = 2.0**-39

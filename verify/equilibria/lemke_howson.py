@@ -65,7 +65,7 @@ def _float_ends(
     """The bases at which paths end, soonest first; None for a path that floats lost."""
     random = np.random.default_rng(seed)
     columns = [np.ascontiguousarray(side.floats.T) for side in sides]
-    limits: list[Any] = [1 + 1e-9 * random.random(side.n_rows) for side in sides]
+    limits: list[Any] = [1 + _nudge(side.floats) * random.random(side.n_rows) for side in sides]
 
     def follow(label: int) -> Iterator[tuple[int, int] | None]:
         first, second = map(_FloatWalker, columns, limits)
@@ -95,6 +95,12 @@ def _float_ends(
             end = None
         yield end
         random.shuffle(labels)
+
+
+def _nudge(matrix: Array) -> float:
+    """Far below the usual difference of payoffs, which one huge penalty makes tiny."""
+    steps = np.abs(np.diff(matrix[:50], axis=0))
+    return max(1e-8 * float(np.median(steps[steps > 0])), 1e-15) if steps.any() else 1e-9
 
 
 def _equilibrium_at(sides: tuple[Polytope, Polytope], bases: tuple[int, int]) -> Pair | None:

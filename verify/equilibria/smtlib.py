@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from verify.equilibria.algebraic import Algebraic, Terms
+from verify.equilibria.algebraic import Algebraic
 from verify.equilibria.blocks import onward
+from verify.equilibria.polynomials import Terms
 from verify.game import Game
 from verify.numbers import integer_text
 from verify.rationals import Rationals

@@ -21,14 +21,17 @@ from verify.deadline import NEVER, Deadline
 from verify.equilibria.advantages import Advantages, Support, Supports
 from verify.equilibria.algebraic import Algebraic
 from verify.equilibria.blocks import blocks_of, depth_first
-from verify.equilibria.systems import Solutions, System, solve
+from verify.equilibria.systems import Point, Solutions, System, solve
+from verify.errors import TooLarge
 from verify.game import Game
 from verify.rationals import Rationals
 
 AlgebraicPolicy = tuple[tuple[tuple[Algebraic, ...], ...], ...]  # [player][state][action]
+SolvedPolicy = tuple[tuple[Point, ...], ...]  # the same, with some numbers only enclosed
 Slot = tuple[int, int, int]  # position of the state, player, action
 Part = tuple[list[Slot], Solutions]
 
+MAX_STATES = 100
 ZERO, ONE = Algebraic.of(0), Algebraic.of(1)
 
 
@@ -43,6 +46,11 @@ class SupportSearch:
     """Iterate for the equilibria. Afterwards `continua` counts the supports not exhausted."""
 
     def __init__(self, game: Game, reward: Rationals, deadline: Deadline = NEVER) -> None:
+        if game.n_states > MAX_STATES:
+            raise TooLarge(
+                f"method: 'supports' takes at most {MAX_STATES} states, and this game has"
+                f" {game.n_states:,}; 'path' finds one equilibrium of a large game"
+            )
         self._game, self._deadline = game, deadline
         self._blocks = blocks_of(game)
         self._states = [state for block in self._blocks for state in block]
@@ -52,12 +60,12 @@ class SupportSearch:
         self._solved: dict[str, tuple[int, Solutions]] = {}
         self.continua = 0
 
-    def __iter__(self) -> Iterator[AlgebraicPolicy]:
+    def __iter__(self) -> Iterator[SolvedPolicy]:
         none: Supports = ()
         waiting: Iterator[Supports] | list[Supports] = depth_first(
             none, self._extend, len(self._blocks)
         )
-        seen: set[AlgebraicPolicy] = set()
+        seen: set[SolvedPolicy] = set()
         effort = 1
         while waiting:
             put_off = []
@@ -144,10 +152,12 @@ class SupportSearch:
             self._solved[key] = effort, solutions
         return solutions
 
-    def _policies(self, supports: Supports, parts: list[Part]) -> Iterator[AlgebraicPolicy]:
+    def _policies(self, supports: Supports, parts: list[Part]) -> Iterator[SolvedPolicy]:
         for points in itertools.product(*(solutions.points for _, solutions in parts)):
             self._deadline.check()
-            table = [[[ZERO] * count for _ in self._states] for count in self._game.action_counts]
+            table: list[Any] = [
+                [[ZERO] * count for _ in self._states] for count in self._game.action_counts
+            ]
             for state, each in zip(self._states, supports, strict=True):
                 for player, support in enumerate(each):
                     table[player][state][support[0]] = ONE

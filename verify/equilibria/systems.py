@@ -15,21 +15,21 @@ import numpy as np
 
 from verify.deadline import Deadline
 from verify.equilibria import smtlib
-from verify.equilibria.algebraic import (
-    Algebraic,
-    FieldPoint,
-    Terms,
-    derivative,
-    evaluate,
-    recognise,
-)
-from verify.equilibria.boxes import isolate
+from verify.equilibria.algebraic import Algebraic
+from verify.equilibria.boxes import Box, isolate
+from verify.equilibria.polynomials import Terms, bezout_bound, derivative, evaluate
+from verify.equilibria.recognition import recognise
+from verify.equilibria.roots import FIRST_BITS, Enclosed, NotEnclosed, Root, is_inside
 from verify.numbers import to_flint
 
 # What one unit of effort buys.
 BOXES = 200
-BITS = 4096
+BITS = 8192
 SECONDS = 0.25
+
+LOW_DEGREE = 8  # up to which exact numbers are insisted on, however long
+
+Point = tuple[Algebraic | Enclosed, ...]
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Solutions:
     `endless` means that solutions kept coming, as they do from a continuum; one of them is listed.
     """
 
-    points: tuple[tuple[Algebraic, ...], ...]
+    points: tuple[Point, ...]
     decided: bool = True
     endless: bool = False
 
@@ -71,20 +71,47 @@ def by_bisection(system: System, effort: int, deadline: Deadline) -> Solutions |
     )
     if boxes is None or (boxes and len(system.equations) != system.dimension):
         return None
-    roots: list[FieldPoint] = []
+    try:
+        points = [
+            _point(system, root, effort, deadline) for root in _roots(system, boxes, deadline)
+        ]
+    except NotEnclosed:
+        return None
+    return Solutions(tuple(filter(None, points)))
+
+
+def _roots(system: System, boxes: list[Box], deadline: Deadline) -> list[Root]:
+    """The boxes' roots, once each: neighbours overlap, and may hold the same one."""
+    roots: list[Root] = []
     for box in boxes:
-        if not any(root.lies_within(box.centre, box.radii) for root in roots):
-            root = recognise(system.equations, box.centre, BITS * effort, deadline)
-            if root is None or not root.lies_within(box.centre, box.radii):
-                return None
-            roots.append(root)
-    points = (
-        tuple(map(root.value, system.probabilities))
-        for root in roots
-        if all(root.sign(terms) > 0 for terms in system.probabilities)
-        and all(root.sign(terms) >= 0 for terms in system.inequalities)
+        deadline.check()
+        known = [root.balls(FIRST_BITS) for root in roots]
+        if not any(is_inside(balls, box) for balls in known):
+            roots.append(Root(system.equations, box))
+            if any(
+                all(map(flint.arb.overlaps, balls, roots[-1].balls(FIRST_BITS))) for balls in known
+            ):
+                raise NotEnclosed
+    return roots
+
+
+def _point(system: System, root: Root, effort: int, deadline: Deadline) -> Point | None:
+    """The probabilities at a root of the equations, if it meets the other conditions."""
+    margins = [root.value(terms) for terms in (*system.inequalities, *system.probabilities)]
+    if any(margin < 0 for margin in margins):
+        return None
+    may_stay_enclosed = (
+        all(margin > 0 for margin in margins) and bezout_bound(system.equations) > LOW_DEGREE
     )
-    return Solutions(tuple(dict.fromkeys(points)))
+    if exact := recognise(root, BITS * (1 if may_stay_enclosed else effort), deadline):
+        is_positive = all(exact.sign(terms) > 0 for terms in system.probabilities)
+        holds = is_positive and all(exact.sign(terms) >= 0 for terms in system.inequalities)
+        return tuple(map(exact.value, system.probabilities)) if holds else None
+    if not may_stay_enclosed:
+        raise NotEnclosed
+    return tuple(
+        Enclosed(root, terms, (root.box, k)) for k, terms in enumerate(system.probabilities)
+    )
 
 
 def by_z3(system: System, seconds: float, deadline: Deadline) -> Solutions:

@@ -25,19 +25,23 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 
 ROUNDING = 2.0**-53
-SMALL = 2**31  # two such integers multiply, and the products subtract, within int64
+SMALL = 2**26  # no larger payoffs are tried in int64
+SCATTER = 1019  # the largest weight in p, which breaks ties
+WEIGHTS, ONES = -2, -1  # the places of p and 1 among the columns
 
 
 class Columns:
-    """The columns of [M | I | 1], as runs of one flat array. The unit columns overlap."""
+    """The columns of [M | I | p | 1], as runs of one flat array. The unit columns overlap."""
 
     def __init__(self, matrix: Array) -> None:
         n_rows, dimension = matrix.shape
         tail = np.zeros(3 * n_rows, matrix.dtype)
         tail[:n_rows], tail[2 * n_rows] = 1, 1
-        self.entries = np.concatenate([matrix.T.ravel(), tail])
+        scattered = np.array([1 + pow(397, row, SCATTER) for row in range(n_rows)], matrix.dtype)
+        self.entries = np.concatenate([matrix.T.ravel(), tail, scattered])
         units = matrix.size + 2 * n_rows - np.arange(n_rows)
-        self.starts = np.concatenate([np.arange(dimension) * n_rows, units, [matrix.size]])
+        last = [matrix.size + 3 * n_rows, matrix.size]
+        self.starts = np.concatenate([np.arange(dimension) * n_rows, units, last])
         self.largest = matrix.max()
 
 
@@ -65,9 +69,8 @@ class Bases:
     def support_columns(self, columns: Columns) -> Array:
         return self.gather(columns, self.basic[:, : self.size])
 
-    def with_right_side(self, variables: Array) -> Array:
-        last = self.basic.shape[1] + self.nonbasic.shape[1]
-        return np.hstack([variables, np.full((len(self), 1), last)])
+    def followed_by(self, variables: Array, last: list[int]) -> Array:
+        return np.hstack([variables, np.broadcast_to(last, (len(self), len(last)))])
 
 
 def float_tableaux(columns: Columns, bases: Bases, variables: Array) -> tuple[Array, Array]:
@@ -82,7 +85,7 @@ def float_tableaux(columns: Columns, bases: Bases, variables: Array) -> tuple[Ar
     norm = np.abs(inverse).sum(axis=(1, 2))
     residual = np.abs(block @ inverse - np.eye(bases.size)).sum(axis=(1, 2)) + slip * norm
     error = np.where(residual < 0.5, 4 * (norm + 1) * (residual + slip), np.inf)
-    wanted = bases.gather(columns, bases.with_right_side(variables))
+    wanted = bases.gather(columns, bases.followed_by(variables, [ONES]))
     return _eliminate(wanted, wanted, support, inverse), error
 
 
@@ -96,19 +99,23 @@ def small_tableaux(columns: Columns, bases: Bases) -> tuple[Array, Array]:
     block = support[:, :, : bases.size]
     scale = np.rint(np.abs(np.linalg.det(block)))[:, None, None]
     adjugate = np.rint(_guess_inverses(block) * scale)
-    reach = (np.abs(adjugate).sum(axis=(1, 2)) + scale.ravel()) * columns.largest**2
+    growth = columns.largest * max(columns.largest, SCATTER)
+    reach = (np.abs(adjugate).sum(axis=(1, 2)) + scale.ravel()) * growth
     checked = (block @ adjugate == scale * np.eye(bases.size)).all(axis=(1, 2))
-    wanted = bases.gather(columns, bases.with_right_side(bases.nonbasic))
+    wanted = bases.gather(columns, bases.followed_by(bases.nonbasic, [WEIGHTS, ONES]))
     tableaux = _eliminate(wanted, wanted * scale, support, adjugate)
     right = checked & (scale.ravel() > 0) & (reach < 2**52)
-    right &= np.abs(tableaux).max(axis=(1, 2)) < SMALL
+    sizes = np.abs(tableaux)
+    right &= sizes[:, :WEIGHTS].max(axis=(1, 2)) * sizes.max(axis=(1, 2)) < 2**61  # ratio tests
     return tableaux[right].astype(np.int64), right
 
 
 def big_tableaux(columns: Columns, bases: Bases) -> Array:
     """Positive integer multiples of the tableaux of regular bases, in Python integers."""
     support = bases.support_columns(columns).astype(object)
-    wanted = bases.gather(columns, bases.with_right_side(bases.nonbasic)).astype(object)
+    wanted = bases.gather(columns, bases.followed_by(bases.nonbasic, [WEIGHTS, ONES])).astype(
+        object
+    )
     size = bases.size
     if size == 0:
         return wanted
@@ -147,28 +154,35 @@ def float_ratio_test(tableaux: Array, error: Array) -> tuple[Array, Array]:
 
 
 def lexicographic_ratio_test(tableaux: Array, bases: Bases) -> Array:
-    """The row that leaves for each column, when row i's right side is 1 + eps^(i + 1)."""
+    """The row that leaves for each column, with the right side 1 + eps p + eps^2 e_1 + ...
+
+    The unit vectors e_i settle every tie; the scattered weights p settle most of them at once.
+    """
     count, dimension = bases.nonbasic.shape
-    n_rows = bases.basic.shape[1]
-    entries = tableaux[:, :-1].reshape(-1, n_rows)
+    entries = tableaux[:, :dimension].reshape(count * dimension, -1)
     leaving = np.empty(len(entries), np.intp)
     undecided, rivals = np.arange(len(entries)), entries > 0
-    values = tableaux[undecided // dimension, -1]
-    for slack in range(dimension, dimension + n_rows + 1):
-        leaving[undecided], rivals = _least_ratios(values, entries[undecided], rivals)
-        tied = rivals.sum(axis=1) > 1
-        undecided, rivals = undecided[tied], rivals[tied]
+    for term in range(-2, entries.shape[1]):
+        values = _right_side(tableaux, bases, undecided // dimension, term)
+        leaving[undecided], rivals = _least_ratios(values, entries, rivals)
+        tied = np.count_nonzero(rivals, axis=1) > 1
+        undecided, rivals, entries = undecided[tied], rivals[tied], entries[tied]
         if not len(undecided):
             break
-        # The next term is the slack's column. A basic slack's is a unit vector, at any scale.
-        owners = undecided // dimension
-        is_slack = bases.nonbasic[owners] == slack
-        values = np.where(
-            is_slack.any(axis=1, keepdims=True),
-            tableaux[owners, is_slack.argmax(axis=1)],
-            bases.basic[owners] == slack,
-        )
     return leaving.reshape(count, dimension)
+
+
+def _right_side(tableaux: Array, bases: Bases, owners: Array, term: int) -> Array:
+    """In the given bases, the term 1 (numbered -2), p (-1) or e_i (i)."""
+    if term < 0:
+        return tableaux[owners, -3 - term]
+    slack = bases.nonbasic.shape[1] + term
+    is_slack = bases.nonbasic[owners] == slack
+    return np.where(
+        is_slack.any(axis=1, keepdims=True),
+        tableaux[owners, is_slack.argmax(axis=1)],
+        bases.basic[owners] == slack,  # a basic slack's column is a unit vector, at any scale
+    )
 
 
 def _least_ratios(values: Array, entries: Array, rivals: Array) -> tuple[Array, Array]:

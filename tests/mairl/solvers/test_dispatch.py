@@ -111,6 +111,20 @@ def test_equilibria_that_no_pivoting_path_reaches():
     assert len(found) == len(solve(row, row.T, method="supports"))
 
 
+def test_the_middle_of_each_convex_set_is_an_equilibrium():
+    payoffs = np.random.default_rng(4).integers(2, size=(2, 5, 5))
+    result = solve(*payoffs)
+
+    def is_convex(group):
+        middle = [sum(result[k].policy[player] for k in group) / len(group) for player in (0, 1)]
+        return mairl.certify(result.game, middle, payoffs).is_nash
+
+    assert len(result.convex_sets) > len(result.components)
+    for group in result.convex_sets:
+        assert is_convex(group)
+        assert not any(is_convex([*group, k]) for k in range(len(result)) if k not in group)
+
+
 def test_the_hard_games(shared):
     folder = shared / "games" / "hard"
     for name, listed in json.loads((folder / "extreme-equilibria.json").read_text()).items():
@@ -269,6 +283,18 @@ def test_logit_play_answers_itself():
     assert math.isclose(math.log(x[0] / x[1]), (row[0] - row[1]) @ y / 2)
     assert math.isclose(math.log(y[0] / y[1]), x @ (PENNIES[:, 1] - PENNIES[:, 0]) / 2)
     assert (result.covers, result.value, soft.verdict.is_nash) == ("logit equilibria", None, False)
+
+
+def test_learning_that_falls_short_is_reported_as_not_converged(grudge_file):
+    game, _, reward = mairl.load(grudge_file)
+    learned = mairl.equilibria(game, reward, method="nash-q", episodes=300)
+    assert learned.converged
+    assert learned[0].exact
+    game, _, reward = standard(10).problem()
+    early = mairl.equilibria(game, reward, method="nash-q", episodes=2)
+    assert (len(early), early.converged) == (0, False)
+    assert early.attempt.gap >= mairl.certify(game, early.attempt.policy, reward).gap > 1
+    assert "did not converge" in repr(early)
 
 
 class TestStopping:

@@ -10,7 +10,8 @@ from hypothesis.extra.numpy import arrays
 
 from verify.deadline import NEVER, Deadline, OutOfTime
 from verify.equilibria import lemke_howson, polytope, tableaux
-from verify.equilibria.bimatrix import connected_sets, extreme_equilibria
+from verify.equilibria.bimatrix import extreme_equilibria
+from verify.equilibria.connections import connected_sets, convex_sets
 from verify.equilibria.linear_programs import minimax
 from verify.equilibria.polytope import Polytope
 from verify.errors import Undecided
@@ -83,6 +84,14 @@ def test_minimax_mixes_are_an_equilibrium(payoffs):
     assert is_equilibrium(payoffs[0], -payoffs[0], minimax(payoffs[0]))
 
 
+@pytest.mark.parametrize("scale", [1, 10**30])
+def test_ties_that_the_scattered_weights_leave_open(monkeypatch, scale):
+    monkeypatch.setattr(tableaux, "SCATTER", 2)  # all weights are then equal
+    for payoffs in np.random.default_rng(0).integers(2, size=(8, 2, 5, 5)).astype(object):
+        payoffs[:, 0, 0] *= scale
+        assert sorted(extreme_equilibria(*payoffs)) == by_brute_force(*payoffs)
+
+
 def test_ill_conditioned_payoffs():
     hilbert = np.array([[27720 // (i + j + 1) for j in range(6)] for i in range(6)])
     powers = np.array([[(-1) ** i * (j + 2) ** (3 * i) for j in range(6)] for i in range(6)])
@@ -96,12 +105,13 @@ def test_pure_coordination_has_an_equilibrium_for_each_set_of_actions():
 
 def test_indifferent_players_give_one_connected_set():
     found = list(extreme_equilibria(*np.zeros((2, 7, 9), int)))
-    assert connected_sets(found) == (tuple(range(63)),)
+    assert connected_sets(found) == convex_sets(found) == (tuple(range(63)),)
 
 
 def test_connected_sets_are_joined_through_shared_mixes():
     a, b, c = ((Fraction(k),) for k in range(3))
     assert connected_sets([(a, a), (c, c), (b, b), (a, b)]) == ((0, 2, 3), (1,))
+    assert convex_sets([(a, a), (c, c), (b, b), (a, b)]) == ((0, 3), (1,), (2, 3))
 
 
 @pytest.mark.parametrize("transposed", [False, True])

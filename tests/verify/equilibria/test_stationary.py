@@ -90,9 +90,11 @@ def test_a_long_game_without_cycles_is_solved_backwards():
     assert actions[:, :-1].all()
 
 
-def test_a_hopeless_pure_search_is_refused():
+def test_a_hopeless_search_is_refused():
     with pytest.raises(TooLarge, match="'path'"):
         next(pure_candidates(*random_game(0, 40, (3, 3))))
+    with pytest.raises(TooLarge, match="at most 100 states"):
+        SupportSearch(*random_game(0, 101, (2, 2)))
 
 
 @pytest.mark.parametrize("seed", range(4))

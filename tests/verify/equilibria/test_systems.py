@@ -6,6 +6,7 @@ import sympy
 from flint import fmpq, fmpq_mpoly_ctx
 
 from verify.deadline import NEVER
+from verify.equilibria import systems
 from verify.equilibria.algebraic import Algebraic
 from verify.equilibria.systems import System, by_bisection, by_z3, solve
 
@@ -63,6 +64,16 @@ def test_bisection_and_z3_agree_on_random_quadratics():
         assert set(first.points) == set(second.points)
         total += len(first.points)
     assert total > 10
+
+
+def test_a_root_too_long_to_name_is_enclosed(monkeypatch):
+    monkeypatch.setattr(systems, "BITS", 0)
+    ((first, *_),) = by_bisection(system([x**3 - y**3, 2 * x * y**2 - 1]), 1, NEVER).points
+    assert first.rational is None
+    assert abs(2 * first.rounded(300) ** 3 - 1) < Fraction(1, 10**299)
+    # A tie is never settled by an enclosure.
+    tied = system([x**3 - y**3, 2 * x * y**2 - 1], [x - y])
+    assert by_bisection(tied, 1, NEVER) is None
 
 
 def test_a_double_root_is_left_to_z3():
