@@ -12,19 +12,12 @@ from mairl.cli import common
 from mairl.cli.report import NO, Report
 from mairl.feasible import FeasibleSet, Range, Ranges, feasible_set, priors
 from mairl.progress import progress
-from verify.errors import InputError, TooLarge, quoted, unknown_name
+from verify.errors import InputError, TooLarge, quoted
 from verify.expressions import Expression
 from verify.feasible.parametric import reward_parameters
 from verify.numbers import for_people
 from verify.problem import Problem
 
-_PRIORS = {
-    "zero-sum": priors.zero_sum,
-    "common-payoff": priors.common_payoff,
-    "symmetric": priors.symmetric,
-    "state-only": priors.state_only,
-    "own-action-only": priors.own_action_only,
-}
 _RELATION = re.compile(r"(<=|>=|==|=|≤|≥|<|>)")
 _MOST_ENTRIES = 5000
 _MOST_REASONS = 3
@@ -37,7 +30,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("--unknown", metavar="NAME", **many, help="reward parameters; by default, every entry")
     add("--bound", metavar="B", help="assume that no reward is above B in size")
-    add("--prior", metavar="NAME", **many, default=[], help=", ".join(_PRIORS))
+    add("--prior", metavar="NAME", **many, default=[], help=", ".join(priors.BY_NAME))
     add(
         "--assume",
         metavar="CLAIM",
@@ -81,11 +74,7 @@ def run(arguments: Namespace) -> Report:
 
 
 def _feasible_set(problem: Problem, arguments: Namespace) -> FeasibleSet:
-    known = []
-    for name in arguments.prior:
-        if (key := name.replace("_", "-")) not in _PRIORS:
-            raise unknown_name("prior", name, _PRIORS, "--prior")
-        known.append(_PRIORS[key]())
+    known = priors.as_priors(arguments.prior)
     unknown = arguments.unknown and list(
         dict.fromkeys(filter(None, ",".join(arguments.unknown).split(",")))
     )

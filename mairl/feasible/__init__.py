@@ -13,7 +13,7 @@ from verify.feasible.experts import Expert
 from verify.feasible.optima import Member, Optimum
 from verify.feasible.polyhedra import Polyhedron
 from verify.feasible.ranges import Range, Ranges
-from verify.feasible.rewards import FeasibleSet, as_priors
+from verify.feasible.rewards import FeasibleSet
 from verify.feasible.space import Condition
 from verify.feasible.system import Scope
 from verify.game import Game
@@ -67,7 +67,7 @@ def feasible_set(
     >>> rewards.dimension
     2
     """
-    known = as_priors(prior)
+    known = priors.as_priors(prior)
     if isinstance(game, Problem):
         if unknown is not None:
             known = (priors.parameters(game, unknown), *known)

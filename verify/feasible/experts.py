@@ -20,7 +20,7 @@ import numpy as np
 
 from verify import bellman, integers
 from verify.certificates import game_block, policy_block
-from verify.errors import InputError, quoted
+from verify.errors import InputError, TooLarge, quoted
 from verify.feasible.records import Record, limit_record
 from verify.feasible.space import Block, Columns, Condition, Space, as_list, short
 from verify.game import Game
@@ -31,6 +31,8 @@ from verify.numbers import for_people
 from verify.play import JointPolicy, Policy, as_policy, joint_table
 from verify.rationals import Rationals
 from verify.sparse import SparseRows
+
+MOST_TERMS = 20_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +52,12 @@ class Expert:
         play, concept = as_policy(game, policy), bellman.as_concept(concept)
         if concept == "nash":
             play = bellman.require_product(game, play)
+        swaps = max(game.action_counts) if concept == "correlated" else 1
+        if (terms := game.n_players * swaps * len(game.transitions.indices)) > MOST_TERMS:
+            raise TooLarge(
+                f"the feasible set would have about {terms:,} terms, and the limit is"
+                f" {MOST_TERMS:,}; `certify` can still test single rewards"
+            )
         chosen = tuple(range(game.n_players))
         if players is not None:
             found = {game.players.find(name, "player", "players") for name in as_list(players)}

@@ -7,8 +7,8 @@ speaks only of entries that can be played.
 from __future__ import annotations
 
 import math
-from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from abc import abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import partial
@@ -19,8 +19,19 @@ import numpy as np
 from verify.errors import InputError, quoted, unknown_name
 from verify.feasible.norms import distance, read_norm
 from verify.feasible.parametric import affine_reward
+from verify.feasible.prior import Prior
 from verify.feasible.records import Record, limit_record, vector_record
-from verify.feasible.space import Block, Columns, Condition, Space, inequality, rows_of, short
+from verify.feasible.space import (
+    Block,
+    Columns,
+    Condition,
+    Space,
+    inequality,
+    rows_of,
+    short,
+    snapshot,
+)
+from verify.feasible.structure import Ties, ZeroSum
 from verify.integers import Integers
 from verify.lp import Limit, Limits
 from verify.lp.matrices import scatter, selection
@@ -47,44 +58,11 @@ __all__ = [
 ]
 
 
-class Prior(ABC):
-    """Linear conditions on the reward and its parameters."""
-
-    kind: str
-    names: tuple[str, ...] = ()  # the parameters that it introduces
-    defines_reward = False
+class _Entrywise(Prior):
+    """A row for each entry that has a limit."""
 
     @abstractmethod
-    def blocks(self, space: Space, columns: Columns) -> list[Block]:
-        """Its rows."""
-
-    @abstractmethod
-    def records(self, space: Space) -> list[Record]:
-        """What a certificate must state for the checker to derive those rows."""
-
-    def __repr__(self) -> str:
-        return f"{self.kind}({', '.join(self.names)})" if self.names else self.kind
-
-    def _about(self, space: Space, position: int, text: str) -> Condition:
-        player, state, _ = space.names(position)
-        return Condition(self.kind, f"{text} ({self.kind})", player, state)
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class _Bounds(Prior):
-    low: Any
-    high: Any
-    kind: str = "bounds"
-
-    def _limits(self, space: Space) -> Limits:
-        sides = []
-        for given, absent in ((self.low, -math.inf), (self.high, math.inf)):
-            limit = Limit.read(given, self.kind, absent)
-            if limit.finite.size > 1:
-                values = space.shaped(limit.values, self.kind)
-                limit = Limit(values, limit.finite.reshape(values.shape))
-            sides.append(limit)
-        return Limits.of(sides[0], sides[1], space.shape, self.kind)
+    def _limits(self, space: Space) -> Limits: ...
 
     def blocks(self, space: Space, columns: Columns) -> list[Block]:
         limits = self._limits(space)
@@ -102,100 +80,36 @@ class _Bounds(Prior):
         return [{"kind": "bounds", "low": low, "high": high}]
 
 
-class _Known(_Bounds):
+@dataclass(frozen=True, eq=False, repr=False)
+class _Bounds(_Entrywise):
+    low: Limit
+    high: Limit
+    kind: str = "bounds"
+
     def _limits(self, space: Space) -> Limits:
-        if isinstance(self.low, Mapping):
-            given: dict[int, Fraction] = {}
-            for entry, value in self.low.items():
-                position, number = space.entry(entry, "known"), exact(value, f"known, {entry}")
-                if given.setdefault(position, number) != number:
-                    raise InputError(f"known: {space.name(position)} is given two values")
-            positions = np.array(list(given), dtype=np.int64)
-            values = scatter(space.size, (positions, Rationals.of(list(given.values()))))
-            limit = Limit(values, np.isin(np.arange(space.size), positions))
-        else:
-            limit = Limit.read(self.low, "known", math.nan)
-            limit = Limit(space.shaped(limit.values, "known"), limit.finite).ravel()
-        return Limits(limit, limit)
+        def shaped(limit: Limit) -> Limit:
+            values = (
+                limit.values if limit.finite.size == 1 else space.shaped(limit.values, self.kind)
+            )
+            return Limit(values, limit.finite.reshape(values.shape))
 
-
-class _ZeroSum(Prior):
-    kind = "zero-sum"
-
-    def blocks(self, space: Space, columns: Columns) -> list[Block]:
-        entries = space.live.reshape(space.shape[0], -1)
-        count = entries.shape[1]
-        matrix = rows_of(count, *((np.arange(count), space.first + own, 1) for own in entries))
-        describe = partial(self._describe, space, entries)
-        return [Block(matrix, Limits.equal_to(Rationals.zeros(count)), describe, definitions=True)]
-
-    def _describe(self, space: Space, entries: Integers, row: int) -> Condition:
-        terms = " + ".join(map(space.name, entries[:, row]))
-        return Condition(
-            self.kind, f"{terms} = 0 (zero-sum)", state=space.names(entries[0, row])[1]
-        )
-
-    def records(self, space: Space) -> list[Record]:
-        return [{"kind": self.kind}]
+        return Limits.of(shaped(self.low), shaped(self.high), space.shape, self.kind)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class _Ties(Prior):
-    """Entries that have the same key are equal."""
+class _KnownEntries(_Entrywise):
+    values: Mapping[Any, Fraction]
+    kind: str = "known"
 
-    kind: str
-    swapped_states: Mapping[Any, Any] | None = None
-
-    def _keys(self, space: Space) -> Integers:
-        player, state, *joint = np.unravel_index(space.live, space.shape)
-        own = np.stack(joint)[player, np.arange(len(player))]
-        if self.kind == "symmetric":
-            seen = np.where(player == 1, self._mirror(space)[state], state)
-            parts = [seen, own, *np.sort(joint, axis=0)]
-        else:
-            parts = {
-                "common payoff": [state, *joint],
-                "state-only": [player, state],
-                "own-action-only": [player, state, own],
-            }[self.kind]
-        return np.asarray(np.ravel_multi_index(parts, [part.max(initial=0) + 1 for part in parts]))
-
-    def _mirror(self, space: Space) -> Integers:
-        """Each state as it looks when the two players change seats."""
-        layout = space.layout
-        if len(set(layout.action_counts)) > 1:
-            raise InputError(
-                f"symmetric: the players need equally many actions, but have {layout.action_counts}"
-            )
-        if self.swapped_states and layout.n_players != 2:
-            raise InputError(f"symmetric: states= needs two players, not {layout.n_players}")
-        mirror = np.arange(layout.n_states)
-        for pair in (self.swapped_states or {}).items():
-            one, other = (layout.states.find(state, "state", "symmetric") for state in pair)
-            if mirror[one] not in (one, other) or mirror[other] not in (one, other):
-                raise InputError(f"symmetric: a state of the pair {quoted(pair)} is paired twice")
-            mirror[[one, other]] = other, one
-        return mirror
-
-    def blocks(self, space: Space, columns: Columns) -> list[Block]:
-        _, first, classes = np.unique(self._keys(space), return_index=True, return_inverse=True)
-        leaders = space.live[first[classes]]
-        pairs = np.stack([space.live, leaders])[:, leaders != space.live]
-        rows = np.arange(pairs.shape[1])
-        matrix = rows_of(
-            len(rows), (rows, space.first + pairs[0], 1), (rows, space.first + pairs[1], -1)
-        )
-        describe = partial(self._describe, space, pairs)
-        return [
-            Block(matrix, Limits.equal_to(Rationals.zeros(len(rows))), describe, definitions=True)
-        ]
-
-    def _describe(self, space: Space, pairs: Integers, row: int) -> Condition:
-        return self._about(space, pairs[0, row], " = ".join(map(space.name, pairs[::-1, row])))
-
-    def records(self, space: Space) -> list[Record]:
-        mirror = {"mirror": self._mirror(space).tolist()} if self.kind == "symmetric" else {}
-        return [{"kind": self.kind, **mirror}]
+    def _limits(self, space: Space) -> Limits:
+        given: dict[int, Fraction] = {}
+        for entry, value in self.values.items():
+            if given.setdefault(position := space.entry(entry, "known"), value) != value:
+                raise InputError(f"known: {space.name(position)} is given two values")
+        positions = np.array(list(given), dtype=np.int64)
+        values = scatter(space.size, (positions, Rationals.of(list(given.values()))))
+        limit = Limit(values, np.isin(np.arange(space.size), positions))
+        return Limits(limit, limit)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -296,32 +210,35 @@ class _Ball(Prior):
 
 def bounds(low: Any = None, high: Any = None) -> Prior:
     """low <= R <= high. Each is one number, or an array shaped like a reward with None for none."""
-    return _Bounds(low, high)
+    return _Bounds(Limit.read(low, "bounds", -math.inf), Limit.read(high, "bounds", math.inf))
 
 
 def known(values: Any) -> Prior:
     """Known entries: `{(player, state, actions): value}`, or a reward with None or NaN gaps."""
-    return _Known(values, values, "known")
+    if isinstance(values, Mapping):
+        return _KnownEntries({key: exact(x, f"known, {quoted(key)}") for key, x in values.items()})
+    limit = Limit.read(values, "known", math.nan)
+    return _Bounds(limit, limit, "known")
 
 
 def zero_sum() -> Prior:
     """The players' rewards add up to 0, for every state and joint action."""
-    return _ZeroSum()
+    return ZeroSum()
 
 
 def common_payoff() -> Prior:
     """All players have the same reward."""
-    return _Ties("common payoff")
+    return Ties("common payoff")
 
 
 def state_only() -> Prior:
     """A player's reward depends on the state alone."""
-    return _Ties("state-only")
+    return Ties("state-only")
 
 
 def own_action_only() -> Prior:
     """A player's reward depends on the state and its own action, not on the others' actions."""
-    return _Ties("own-action-only")
+    return Ties("own-action-only")
 
 
 def symmetric(*, states: Mapping[Any, Any] | None = None) -> Prior:
@@ -329,7 +246,7 @@ def symmetric(*, states: Mapping[Any, Any] | None = None) -> Prior:
 
     If a state tells two players apart, `states` pairs it with its mirror image.
     """
-    return _Ties("symmetric", states)
+    return Ties("symmetric", states)
 
 
 def features(tables: Any, *, names: Sequence[str] | None = None, offset: Any = None) -> Prior:
@@ -343,11 +260,8 @@ def features(tables: Any, *, names: Sequence[str] | None = None, offset: Any = N
     )
     if len(known_as) != len(tables):
         raise InputError(f"features: {len(known_as)} names for {len(tables)} tables")
-    read = [
-        table if isinstance(table, Mapping) else Rationals.of(table, f"feature {quoted(name)}")
-        for name, table in zip(known_as, tables)
-    ]
-    return _Features(tuple(known_as), read, offset)
+    read = [snapshot(table, f"feature {quoted(name)}") for name, table in zip(known_as, tables)]
+    return _Features(tuple(known_as), read, None if offset is None else snapshot(offset, "offset"))
 
 
 def parameters(problem: Problem, unknown: str | Sequence[str]) -> Prior:
@@ -365,7 +279,7 @@ def linear(target: Any, *, low: Any = None, high: Any = None, name: str = "linea
     """low <= target <= high, for any linear function of entries and parameters."""
     if low is None and high is None:
         raise InputError(f"{name}: give low=, high= or both")
-    return _Linear([(target, Limits.of(low, high, (1,), name))], name)
+    return _Linear([(snapshot(target, name), Limits.of(low, high, (1,), name))], name)
 
 
 def parameter_bounds(limits: Mapping[str, tuple[Any, Any]]) -> Prior:
@@ -392,3 +306,28 @@ def ball(radius: Any, *, norm: int | float | str = 1, of: str = "parameters") ->
     if (size := exact(radius, "ball, radius")) < 0:
         raise InputError(f"ball: the radius must be at least 0, got {for_people(size)}")
     return _Ball(size, read_norm(norm, ("1", "inf")), of)
+
+
+BY_NAME = {
+    "zero-sum": zero_sum,
+    "common-payoff": common_payoff,
+    "symmetric": symmetric,
+    "state-only": state_only,
+    "own-action-only": own_action_only,
+}
+
+
+def as_priors(given: Any) -> tuple[Prior, ...]:
+    """From a prior, the name of one that takes no argument, or lists of those."""
+    if given is None or isinstance(given, Prior):
+        return () if given is None else (given,)
+    if isinstance(given, str):
+        if (name := given.strip().replace("_", "-").replace(" ", "-")) not in BY_NAME:
+            raise unknown_name("prior", given, BY_NAME, "prior")
+        return (BY_NAME[name](),)
+    if isinstance(given, Mapping) or not isinstance(given, Iterable):
+        hint = "; call it, as" if callable(given) else ", such as"
+        raise InputError(
+            f"prior: got {quoted(given)}, but expected a prior{hint} mairl.priors.zero_sum()"
+        )
+    return tuple(prior for part in given for prior in as_priors(part))

@@ -6,6 +6,7 @@ parameters and the integer ones held where the solver left them. That LP is then
 
 from __future__ import annotations
 
+import operator
 import tempfile
 from dataclasses import replace
 from pathlib import Path
@@ -22,6 +23,8 @@ from verify.lp import Limit, LinearProgram
 from verify.lp.solver import integer_rows
 from verify.numbers import Exact, exact
 from verify.rationals import Rationals
+
+_sum = getattr(pulp.LpAffineExpression, "from_list", pulp.LpAffineExpression)  # PuLP 4, or 3
 
 _OURS = "mairl_"
 _LONGEST_WHOLE = 10**12  # LP and MPS files keep 12 digits
@@ -47,7 +50,7 @@ class PulpModel:
             space.shape
         )
         self._add_rows(system.program)
-        self.problem.setObjective(pulp.LpAffineExpression([(self._variables[0], 0)]))
+        self.problem.setObjective(_sum([(self._variables[0], 0)]))
 
     def _add_rows(self, program: LinearProgram) -> None:
         # Rows are scaled to integers where those are short, so that files lose nothing.
@@ -60,26 +63,26 @@ class PulpModel:
         values = (matrix.data * scales[whole.rows]).floats.tolist()
         terms = list(zip((self._variables[j] for j in matrix.indices.tolist()), values))
         fixed = limits.fixed
-        sides: list[tuple[str, int, Limit, Any]] = [
-            ("eq", pulp.LpConstraintEQ, limits.upper, fixed),
-            ("ge", pulp.LpConstraintGE, limits.lower, ~fixed),
-            ("le", pulp.LpConstraintLE, limits.upper, ~fixed),
+        sides: list[tuple[Any, Limit, Any]] = [
+            (operator.eq, limits.upper, fixed),
+            (operator.ge, limits.lower, ~fixed),
+            (operator.le, limits.upper, ~fixed),
         ]
-        for label, sense, side, applies in sides:
+        for relation, side, applies in sides:
             ends = (side.values * scales).floats.tolist()
             for row in np.flatnonzero(side.finite & applies).tolist():
                 own = terms[matrix.indptr[row] : matrix.indptr[row + 1]] or [
                     (self._variables[0], 0)
                 ]
-                constraint = pulp.LpConstraint(pulp.LpAffineExpression(own), sense, rhs=ends[row])
-                self.problem.addConstraint(constraint, f"{_OURS}{label}_{row}")
+                name = f"{_OURS}{relation.__name__}_{row}"
+                self.problem.addConstraint(relation(_sum(own), ends[row]), name)
 
     def expression(self, target: Any) -> Any:
         """A target, as for `maximize`, as a PuLP expression."""
         terms = self._system.space.linear(target, "target")
         columns = np.flatnonzero(terms.signs)
         pairs = zip((self._variables[j] for j in columns), terms[columns].floats.tolist())
-        return pulp.LpAffineExpression(list(pairs))
+        return _sum(list(pairs))
 
     def solve(self, solver: Any = None, *, time_limit: float = 600) -> Optimum:
         """Solve with any PuLP solver (by default HiGHS), and certify the result."""

@@ -12,7 +12,7 @@ import numpy as np
 from verify.feasible import optima
 from verify.feasible.optima import Optimum
 from verify.feasible.records import Record
-from verify.feasible.space import Block, Columns, Condition, rows_of
+from verify.feasible.space import Block, Columns, Condition, rows_of, snapshot
 from verify.feasible.system import System
 from verify.lp import Limits, Solver
 from verify.names import listed
@@ -35,6 +35,7 @@ class Range:
 
     @staticmethod
     def of(system: System, target: Any) -> Range:
+        target = snapshot(target, "target")
         terms = system.space.linear(target, "target")
         low, high = (optima.extreme(system, terms, sign) for sign in (-1, 1))
         return Range(low.value, high.value, low.status == "infeasible", system, target)

@@ -30,9 +30,9 @@ from verify.feasible.nearest import nearest
 from verify.feasible.norms import read_norm
 from verify.feasible.optima import Member, Optimum
 from verify.feasible.polyhedra import Polyhedron
-from verify.feasible.priors import Prior
+from verify.feasible.priors import Prior, as_priors
 from verify.feasible.ranges import Range, Ranges
-from verify.feasible.space import Condition, is_reference
+from verify.feasible.space import Condition, as_key, is_reference
 from verify.feasible.subspaces import Unidentifiable
 from verify.feasible.system import Scope, System
 from verify.feasible.worst_case import WorstGap
@@ -79,7 +79,7 @@ class FeasibleSet:
 
     # New sets
 
-    def given(self, *priors: Prior | Iterable[Prior]) -> FeasibleSet:
+    def given(self, *priors: Prior | str | Iterable[Prior | str]) -> FeasibleSet:
         """This set, narrowed by more prior knowledge."""
         first, *others = self.system.scopes
         scope = replace(first, priors=first.priors + as_priors(priors))
@@ -158,12 +158,12 @@ class FeasibleSet:
         space = self.system.space
         if targets is None:
             targets = space.parameters or [space.names(position) for position in space.live]
-        elif is_reference(targets) and not (
-            isinstance(targets, tuple) and set(targets) <= set(space.parameters)
-        ):
+        is_entry = is_reference(targets) and not all(each in space.parameters for each in targets)
+        if is_entry or isinstance(targets, str) or not isinstance(targets, Iterable):
             targets = [targets]
         if not isinstance(targets, Mapping):
-            targets = {each if is_reference(each) else k: each for k, each in enumerate(targets)}
+            keyed = enumerate(targets)
+            targets = {as_key(each) if is_reference(each) else k: each for k, each in keyed}
         return Ranges(self.system, {key: self.range(target) for key, target in targets.items()})
 
     def nearest(self, reward: Any, *, norm: int | float | str = "inf") -> Optimum:
@@ -276,21 +276,6 @@ class FeasibleSet:
     def smtlib(self, reward: Any = None) -> str:
         """SMT-LIB text that is satisfiable exactly if the reward (or any) is in the set."""
         return self.formula().smtlib(reward)
-
-
-def as_priors(given: Any) -> tuple[Prior, ...]:
-    if given is None:
-        return ()
-    if isinstance(given, Prior):
-        return (given,)
-    if isinstance(given, str | Mapping) or not isinstance(given, Iterable):
-        hint = (
-            "; call it, as in priors.zero_sum()"
-            if callable(given)
-            else ", such as priors.zero_sum()"
-        )
-        raise InputError(f"prior: got {quoted(given)}, but expected one from mairl.priors{hint}")
-    return tuple(prior for part in given for prior in as_priors(part))
 
 
 def _as_set(other: object, where: str) -> FeasibleSet:

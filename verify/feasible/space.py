@@ -146,8 +146,8 @@ class Space:
     def linear(self, target: Any, where: str) -> Rationals:
         """A target's coefficients, on the columns up to the end of this table."""
         if is_reference(target):
-            target = {target: 1}
-        if not isinstance(target, Mapping):
+            target = {as_key(target): 1}
+        if not isinstance(target, Mapping) or any(map(_is_table, target.values())):
             return self.on_columns(self.table(target, where))
         terms: dict[int, Fraction] = {}
         for key, weight in target.items():
@@ -198,6 +198,26 @@ def is_reference(target: Any) -> bool:
     return isinstance(target, str) or (
         isinstance(target, tuple) and len(target) > 0 and np.isscalar(target[0])
     )
+
+
+def as_key(reference: Any) -> Any:
+    """A name or an entry, with its list of actions made hashable."""
+    if isinstance(reference, str):
+        return reference
+    return tuple(tuple(part) if isinstance(part, list) else part for part in reference)
+
+
+def snapshot(given: Any, where: str) -> Any:
+    """A target or a table, copied so that later changes to the user's arrays cannot reach it."""
+    if is_reference(given):
+        return as_key(given)
+    if isinstance(given, Mapping):
+        return {key: Rationals.of(x, where) if _is_table(x) else x for key, x in given.items()}
+    return Rationals.of(given, where)
+
+
+def _is_table(value: Any) -> bool:
+    return isinstance(value, list | tuple | np.ndarray | Rationals)
 
 
 def short(number: Fraction) -> str:

@@ -7,6 +7,7 @@ numbers are then only as long as its own determinant.
 from __future__ import annotations
 
 import math
+import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -19,7 +20,7 @@ from verify import integers
 from verify.deadline import Deadline
 from verify.errors import InputError
 from verify.integers import Integers, Mask
-from verify.lp.basis import Outcome, Status
+from verify.lp.basis import Status
 from verify.lp.ladder import Ladder
 from verify.lp.matrices import components, dot, ones, quotient
 from verify.lp.presolve import Step, Substitution, presolve, restore
@@ -113,6 +114,7 @@ class Solver:
 
     def __init__(self, program: LinearProgram, *, time_limit: float | None = None) -> None:
         self.program, self.time_limit = program, time_limit
+        self._lock = threading.Lock()  # the blocks keep their bases between calls
         self.reduced, self._steps = presolve(program)
         matrix, self._row_scales = integer_rows(self.reduced)
         rows, scales = self.reduced.row_limits, self._row_scales
@@ -150,9 +152,8 @@ class Solver:
         for block in self._blocks:
             # Once there is a ray, the other blocks need only be feasible.
             whole, scale = _lowest_terms(cost[block.columns] * int(not rays))
-            outcome: Outcome = block.ladder.maximize(
-                np.concatenate([whole, zeros(len(block.rows))]), deadline
-            )
+            with self._lock:
+                outcome = block.ladder.maximize(np.append(whole, zeros(len(block.rows))), deadline)
             if outcome.duals is not None:
                 duals.append((block.rows, _over(outcome.duals, scale)))
             if outcome.point is None:

@@ -91,6 +91,11 @@ class Standard:
         np.maximum.at(sizes, self.matrix.rows, np.abs(self.matrix.values))
         return sizes
 
+    @cached_property
+    def units(self) -> Integers:
+        """A natural size for each of z, since rows were scaled up to integers."""
+        return np.concatenate([zeros(self.n_columns) + 1, self.row_sizes])
+
     def elastic(self) -> tuple[Standard, Integers]:
         """The program of least total violation, and its cost. It always has an optimum.
 

@@ -167,6 +167,24 @@ def test_symmetry_can_mirror_states():
     assert mairl.check(rewards.range((1, "behind", (1, 0))).certificate).valid
 
 
+def test_targets_and_priors_can_be_spelled_in_several_ways(grudge):
+    rewards = feasible_set(grudge, unknown="temptation", prior="symmetric")
+    weights = np.zeros(grudge.reward.shape, dtype=int)
+    weights[0, 0, 1, 0] = 1
+    entry = ("row", "trust", ["defect", "cooperate"])
+    targets = ["temptation", entry, (0, 0, 1, 0), weights, {"col": weights[1], "row": weights[0]}]
+    assert {own.high for own in rewards.ranges(targets).values()} == {Fraction(111, 13)}
+    assert [len(rewards.ranges(one)) for one in ("temptation", entry, ("temptation",))] == [1] * 3
+
+
+def test_changing_an_array_afterwards_changes_nothing(grudge):
+    high, weights = np.ones((2, *grudge.reward.shape))
+    found = feasible_set(grudge, prior=priors.bounds(0, high)).range(weights)
+    high[:], weights[:] = 5, 7
+    assert found.high == found.highest.value == 16
+    assert mairl.check(found.certificate).valid
+
+
 def test_sets_and_answers_can_go_to_other_processes(grudge):
     rewards = feasible_set(grudge, unknown="temptation")
     best = pickle.loads(pickle.dumps(rewards.maximize("temptation")))

@@ -95,6 +95,13 @@ def test_a_discount_next_to_one(discount, successors):
     assert mairl.certify(arrays.game(), policy, best.reward).is_nash
 
 
+def test_nearly_dependent_equations():
+    """Zero-sum ties the players' values, in each recurrent class only to within 1 - γ."""
+    arrays, weights = job(16, seed=2, successors=1, discount=1 - TINY)
+    policy = games.with_pure_policy(arrays).policy
+    assert proven(feasible_set(arrays.game(), policy, bound=1, prior="zero-sum").maximize(weights))
+
+
 @pytest.mark.parametrize("patience", [Fraction(9, 10), 1 - TINY, TINY])
 def test_the_grudge_threshold_follows_the_algebra(grudge, patience):
     """Defecting gains t - 3 and then loses 2 a round, in a feud that lasts 4 rounds on average."""
