@@ -154,5 +154,5 @@ def table(runs: int, executor: Executor | None = None) -> Iterator[str]:
 
 
 if __name__ == "__main__":
-    for line in table(int(sys.argv[1]) if len(sys.argv) > 1 else 100):
+    for line in table(int(sys.argv[1]) if len(sys.argv) > 1 else 50):
         print(line, flush=True)

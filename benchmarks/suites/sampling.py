@@ -1,9 +1,9 @@
 """Samples until G1 to G3 hold, at discount 0.9, bound 1 and epsilon = delta = 0.1, with seed 0.
 
 The games have 72 states and 16 joint actions. The grids are the catalogue's, with their pure
-experts. In the dense game, every row and every player's policy is drawn uniformly from its simplex.
-The peer is the printed rule's count for 72 x 16 rows. Times are set beside a floor, since we know of
-no other implementation. The PettingZoo row needs `pip install pettingzoo`.
+experts. In the dense game, each row and each policy is drawn uniformly from its simplex. The peer
+is the printed rule's count for 72 x 16 rows. Times stand beside a floor, since we know of no other
+implementation. The PettingZoo row needs `pip install pettingzoo`.
 """
 
 import sys
@@ -19,7 +19,8 @@ import numpy as np
 import mairl
 from benchmarks import games
 from benchmarks.harness import Row, best_time, command_time
-from mairl import catalog, sampling
+from mairl import sampling
+from mairl.catalog import grids
 from verify.game import Game
 
 TITLE = "Sampling"
@@ -33,16 +34,15 @@ def dense(states: int = 72) -> tuple[Game, Any]:
     return game, list(rng.dirichlet(np.ones(4), (2, states)))
 
 
-def grid(name: str) -> tuple[Game, Any]:
-    problem = catalog.get(name)
+def grid(problem: mairl.Problem) -> tuple[Game, Any]:
     return problem.game.replace(discount="0.9"), problem.policy
 
 
 def sample_counts() -> Iterator[Row]:
     printed = 72 * 16 * sampling.printed_rounds(72, (4, 4), 0.9, **SETTINGS)
     for name, truth, target in [
-        ("deterministic grid", grid("grid"), 1_000_000),
-        ("slippery grid", grid("grid-slippery"), 10_000),
+        ("deterministic grid", grid(grids.grid()), 1_000_000),
+        ("slippery grid", grid(grids.slippery_grid()), 10_000),
         ("dense, fully mixed", dense(), 300),
     ]:
         model = sampling.Simulator(*truth)

@@ -18,8 +18,8 @@ from mairl.sampling.arguments import Number, probability
 from mairl.sampling.radii import kl_radius
 from verify.errors import InputError
 from verify.game import Game
-from verify.layout import Layout
 from verify.integers import Floats, Integers, Mask
+from verify.layout import Layout
 from verify.rationals import Rationals
 from verify.sparse import SparseRows
 

@@ -120,8 +120,10 @@ class PettingZooSimulator:
 def _state_of(env: Any) -> Any:
     try:
         return env.state()
-    except NotImplementedError:
-        raise InputError("env: it has no state(); pass observe=, a function of env") from None
+    except (NotImplementedError, AttributeError, TypeError) as error:  # some hide it with a dict
+        raise InputError(
+            f"env: state() gave {quoted(error)}; pass observe=, a function of env"
+        ) from error
 
 
 def _actions(env: Any, agent: Any) -> list[int]:

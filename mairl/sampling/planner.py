@@ -14,7 +14,7 @@ from mairl.sampling.printed import least_whole, printed_rounds
 from mairl.sampling.radii import kl_radius
 from mairl.sampling.samplers import AIM, LEAST_GROWTH, adaptive_sampling, uniform_sampling
 from mairl.sampling.simulator import Simulator, product_policy
-from mairl.sampling.worst_row import worst_row_error
+from mairl.sampling.worst_row import horizon, worst_row_error
 from verify.errors import InputError
 from verify.game import Game
 
@@ -96,7 +96,7 @@ def _uniform_rounds(counts: Counts, risk: float, epsilon: float, *, random: bool
 
     game = counts.game
     kinds = np.unique(counts.player_laws.outcomes, axis=1).T.tolist()
-    cap = 2 * float(1 / (1 - game.discount))
+    cap = 2 * horizon(game)
 
     def suffices(draws: int) -> bool:
         row = radius(draws, int(counts.row_laws.outcomes.max()))

@@ -23,7 +23,7 @@ from mairl.sampling.run import Round, Run
 from mairl.sampling.schedules import MOST_DRAWS, adaptive_schedule, uniform_schedule
 from mairl.sampling.simulator import GenerativeModel
 from mairl.sampling.storage import load_run
-from mairl.sampling.worst_row import Guarantee, WorstRowBound
+from mairl.sampling.worst_row import Guarantee, WorstRowBound, horizon
 from verify.errors import InputError, TooLarge, quoted, unknown_name
 from verify.integers import Floats, Integers
 from verify.numbers import exact
@@ -111,7 +111,7 @@ def _bound_of(counts: Counts, delta: Number, rule: str) -> WorstRowBound:
 
 
 def _scaled(bound: WorstRowBound, largest_reward: float) -> Guarantee:
-    cap = 2 * float(1 / (1 - bound.counts.game.discount))
+    cap = 2 * horizon(bound.counts.game)
     parts = astuple(bound.guarantee(bound.draws))
     return Guarantee(*(largest_reward * min(float(x) * _ROUNDING_MARGIN, cap) for x in parts))
 

@@ -18,7 +18,8 @@ from mairl.sampling.worst_row import WorstRowBound, horizon
 from verify.integers import Floats
 
 MOST_DRAWS = 1e15  # from one law: beyond this, floats no longer count exactly
-_REWEIGHTINGS = 12
+_FAR = 100  # a goal this many times the present total is only a waypoint
+_REWEIGHTINGS, _ROUGH_REWEIGHTINGS = 12, 4
 _CHOICE_RATE, _START_RATE = 4.0, 2.0
 
 
@@ -31,7 +32,7 @@ class Schedule:
     def spread(self, total: float) -> Floats:
         """The counts to reach, about `total` in all, and none below what was already drawn."""
         low, high = -200.0, 200.0
-        while high - low > 1e-4:
+        while high - low > 1e-3:
             middle = (low + high) / 2
             low, high = (middle, high) if self._at(middle).sum() < total else (low, middle)
         return np.ceil(self._at(high))
@@ -51,7 +52,9 @@ class Schedule:
         if epsilon == 0 or (below := excess(high)) > 0:
             return most
         above = excess(low)
-        while high - low > 0.005 and below < -0.003:  # the bound is close to a power law
+        near = low + math.log(_FAR)
+        while high - low > 0.005 and below < -0.003 and not (high > near and below > -0.2):
+            # The bound is close to a power law, and a distant goal need only be rough.
             share = min(max(above / (above - below), 0.03), 0.97) if above > 0 else 0.5
             middle = low + share * (high - low)
             if (found := excess(middle)) > 0:
@@ -113,7 +116,7 @@ def _by_occupancy(bound: OccupancyBound, epsilon: float, most: float) -> Schedul
     starts = np.ones((len(strategies) - 1, bound.counts.game.n_states))
     best = schedule = _weighted(bound, strategies, starts, epsilon)
     total, least = schedule.needed(epsilon, most), math.inf
-    for _ in range(_REWEIGHTINGS):
+    for _ in range(_ROUGH_REWEIGHTINGS if total > _FAR * bound.draws.sum() else _REWEIGHTINGS):
         totals = bound.totals(bound.step_errors(schedule.spread(total)).both)
         scores = np.array([each.max(axis=1) + totals[-1][:, 0] for each in totals[:-1]])
         if scores.max() < least:

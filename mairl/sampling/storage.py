@@ -68,7 +68,7 @@ def load_run(path: str | os.PathLike[str]) -> Run:
 
 def _run(document: Any) -> Run:
     if not isinstance(document, dict) or document.get("kind") != _KIND:
-        raise InputError("not a saved sampling run")
+        raise InputError(f'not a saved run, which has "kind": "{_KIND}"')
     if document["format"] != FORMAT:
         raise InputError(f"format {quoted(document['format'])} is unknown; expected {FORMAT}")
     for key, known in _WORDS.items():
