@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property, reduce
 from typing import Any
 
-from verify.deadline import Deadline, OutOfTime
+from verify.deadline import NEVER, Deadline, OutOfTime
 from verify.errors import InputError, Undecided, quoted, unknown_name
 from verify.numbers import exact, for_people, to_flint
 from verify.problem import Problem
@@ -44,11 +44,13 @@ def conditions(
             raise InputError("unknown: name at least one parameter")
         if from_start and model.start is None:
             raise InputError("from_start: the game has no start; give it one, or leave this out")
-        return Conditions(model, bool(from_start), assume, timeout)
+        result = Conditions(model, bool(from_start), assume, timeout)
     except OutOfTime:
         raise Undecided(
             f"the formulas took over {timeout:g} s; allow a longer timeout, or fewer unknowns"
         ) from None
+    model.deadline = NEVER  # an explanation may use the model much later
+    return result
 
 
 @dataclass(frozen=True)

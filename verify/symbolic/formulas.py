@@ -77,6 +77,11 @@ class Formula:
         powers = [power for each, power in self.factors]
         return abs(self.constant) == 1 and powers == [1] and len(self.factors[0][0]) > 1
 
+    @property
+    def plainest(self) -> Fraction | Formula:
+        """The number itself, if this is one."""
+        return self if self.factors else self.constant
+
     def __neg__(self) -> Formula:
         return Formula(self.field, -self.constant, self.factors)
 

@@ -49,8 +49,8 @@ class Interval:
             "high_closed": self.high_closed,
         }
 
-    def written(self, word: Callable[[Real], str], infinity: str = "oo") -> str:
-        low = f"-{infinity}" if self.lower is None else word(self.lower)
+    def written(self, word: Callable[[Real], str], infinity: str = "oo", minus: str = "-") -> str:
+        low = minus + infinity if self.lower is None else word(self.lower)
         if self.is_point:
             return f"{{{low}}}"
         high = infinity if self.upper is None else word(self.upper)
@@ -125,7 +125,14 @@ def is_short(number: Real) -> bool:
 
 
 def worded(number: Real) -> str:
-    return str(number.algebraic) if is_short(number) else f"{number.decimal(10)}..."
+    return str(number.algebraic) if is_short(number) else decimal(number)
+
+
+def decimal(number: Real) -> str:
+    """Ten digits, zeros included, so that 1/2 plus a sliver does not look like 1/2."""
+    digits, e, exponent = number.decimal(10).partition("e")
+    missing = 10 - len(digits.replace(".", "").lstrip("-0"))
+    return f"{digits}{'.' * ('.' not in digits)}{'0' * missing}...{e}{exponent}"
 
 
 def _assembled(cuts: list[Real], is_member: Callable[[Real], bool]) -> RealSet:

@@ -8,10 +8,11 @@ of the next states, weighted by how often the choice arises. Option 0 obeys the 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from fractions import Fraction
 from functools import cached_property, reduce
-from itertools import repeat
+from itertools import pairwise, repeat
 from typing import Any
 
 import numpy as np
@@ -31,7 +32,7 @@ DISCOUNT = "discount"  # may be unknown even where it is not a parameter
 MAX_STATES = 150
 MAX_ENTRIES = 300_000  # transitions times players
 MAX_UNKNOWNS = 40
-MAX_WORK = 20_000_000  # (states times terms of the determinant) squared, with unknown chances
+MAX_WORK = 500_000  # with unknown chances: states squared, times the terms of one formula
 Plan = tuple[tuple[int, ...], ...]  # the option taken at each choice of each state
 
 
@@ -39,6 +40,8 @@ Plan = tuple[tuple[int, ...], ...]  # the option taken at each choice of each st
 class Step:
     reward: Ratio
     flow: dict[int, Ratio]
+    # The chances and payoffs that the reward averages, kept to show the working.
+    payoffs: list[tuple[Ratio, Ratio]] | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
@@ -68,24 +71,30 @@ class Model:
         _require_whole(problem)
         self.problem, self.game, self.deadline = problem, problem.game, deadline
         self.concept = bellman.as_concept(concept)
-        self.field = _field(problem, unknown)
+        self.field = as_field(problem, unknown)
         self.validity: list[Constraint] = []
         self._divisors: list[Polynomial] = []
-        template, field = problem.template, self.field
+        template = problem.template
         assert template.reward is not None
-        if DISCOUNT in field.names and DISCOUNT not in problem.parameters | problem.definitions:
-            self.discount = field.unknowns[DISCOUNT]
+        if DISCOUNT in self.field.names and not _is_parameter(problem, DISCOUNT):
+            self.discount = self.field.unknowns[DISCOUNT]
         else:
             self.discount = self._read(template.discount)
         self._require(self.discount, ">=")
-        self._require(field.one - self.discount, ">")
+        self._require(self.field.one - self.discount, ">")
         self.rewards = self._table(template.reward)
-        self.transitions = self._transitions()
+        self.chances = self._transitions()  # by row, then by next state
         self.start: Any = None if template.start is None else self._distributions(template.start)
         self.own: list[Any] | None = None  # each player's policy, unless it is a joint one
         self.joint = self._joint()
         self.validity += [Constraint(divisor, "!=") for divisor in self._divisors]
         self._require_room()
+
+    @cached_property
+    def flows(self) -> list[dict[int, Ratio]]:
+        """The chances that count: not those of a terminal state, nor any if the discount is 0."""
+        counts = (~self.game.terminal & bool(self.discount)).tolist()
+        return [{k: chance for k, chance in row.items() if counts[k]} for row in self.chances]
 
     @cached_property
     def played(self) -> list[list[Step]]:
@@ -104,11 +113,14 @@ class Model:
         vectors, scale = solve(self.field, self.discount, flows, rewards, self.deadline)
         return [Values(vector, scale) for vector in vectors]
 
-    def plan_values(self, player: int, plan: Plan) -> Values:
-        steps = [
+    def plan_steps(self, player: int, plan: Plan) -> list[Step]:
+        return [
             self.combined(choice.options[pick] for choice, pick in zip(choices, picks))
             for choices, picks in zip(self.choices[player], plan)
         ]
+
+    def plan_values(self, player: int, plan: Plan) -> Values:
+        steps = self.plan_steps(player, plan)
         flows, rewards = [step.flow for step in steps], [step.reward for step in steps]
         (vector,), scale = solve(self.field, self.discount, flows, [rewards], self.deadline)
         return Values(vector, scale)
@@ -123,12 +135,16 @@ class Model:
         """The sum of some steps, each times its weight."""
         reward = zero = self.field.zero
         flow: dict[int, Ratio] = {}
+        payoffs = []
         for step, weight in zip(steps, repeat(self.field.one) if weights is None else weights):
             if weight:
                 reward += step.reward * weight
+                payoffs += [(weight, step.reward)] if step.payoffs is None else step.payoffs
                 for target, chance in step.flow.items():
                     flow[target] = flow.get(target, zero) + chance * weight
-        return Step(reward, {target: flow[target] for target in sorted(flow) if flow[target]})
+        return Step(
+            reward, {target: flow[target] for target in sorted(flow) if flow[target]}, payoffs
+        )
 
     def _choices(self, player: int) -> list[list[Choice]]:
         game, by_state = self.game, []
@@ -138,7 +154,7 @@ class Model:
             self.deadline.check()
             usable = np.flatnonzero(game.available[player][state] & ~game.terminal[state]).tolist()
             steps = {
-                action: [Step(rewards[k], self.transitions[k]) for k in rows[state, action]]
+                action: [Step(rewards[k], self.flows[k]) for k in rows[state, action]]
                 for action in usable
             }
             obeyed = {
@@ -186,13 +202,11 @@ class Model:
         return chances
 
     def _transitions(self) -> list[dict[int, Ratio]]:
-        """Each row's chances. Those into a terminal state count for nothing, so are left out."""
         template, rows = self.problem.template, []
         chances, targets = self._table(template.transitions).tolist(), template.indices.tolist()
-        counts = (~self.game.terminal & bool(self.discount)).tolist()
-        for first, last in zip(template.indptr[:-1].tolist(), template.indptr[1:].tolist()):
+        for first, last in pairwise(template.indptr.tolist()):
             self._require_distribution(chances[first:last])
-            rows.append({targets[k]: chances[k] for k in range(first, last) if counts[targets[k]]})
+            rows.append(dict(zip(targets[first:last], chances[first:last])))
         return rows
 
     def _joint(self) -> Any:
@@ -219,7 +233,7 @@ class Model:
         """Bound the determinant's terms by the degrees in each state's row, before any work."""
         game, count = self.game, len(self.field.point)
         rows = np.zeros((game.n_states, count + 1), dtype=int)  # by unknown, then in all
-        for row, (chance, flow) in enumerate(zip(self.joint.ravel(), self.transitions)):
+        for row, (chance, flow) in enumerate(zip(self.joint.ravel(), self.flows)):
             if chance and flow and not all(c.is_constant for c in (chance, *flow.values())):
                 degrees = _degrees(chance) + np.max([_degrees(c) for c in flow.values()], axis=0)
                 rows[row // game.n_joint] = np.maximum(rows[row // game.n_joint], degrees)
@@ -229,7 +243,7 @@ class Model:
         used = [degree for degree in each if degree]
         terms = min(math.prod(degree + 1 for degree in used), math.comb(total + len(used), total))
         links = sum(len(step.flow) for step in self.played[0])
-        if terms * min(links, game.n_states**2) > MAX_WORK:
+        if terms * min(game.n_states**2, 10 * links) > MAX_WORK:  # few links stay sparse
             raise TooLarge(
                 f"unknown: with {game.n_states} states the formulas could have {terms:,} terms"
                 " each, which is past the limit; leave fewer probabilities unknown"
@@ -260,13 +274,27 @@ def _require_whole(problem: Any) -> None:
         )
 
 
-def _field(problem: Problem, unknown: Any) -> Field:
+def at_values(problem: Problem, values: Mapping[str, Fraction]) -> Problem:
+    """As `problem.at`, but "discount" may name a discount that is no parameter."""
+    if DISCOUNT not in values or _is_parameter(problem, DISCOUNT):
+        return problem.at(**values)
+    changed = problem.at(**{name: value for name, value in values.items() if name != DISCOUNT})
+    return Problem(changed.game.replace(discount=values[DISCOUNT]), changed.policy, changed.reward)
+
+
+def _is_parameter(problem: Problem, name: str) -> bool:
+    return name in problem.parameters or name in problem.definitions
+
+
+def as_field(problem: Problem, unknown: Any) -> Field:
+    """The field of the named parameters. "discount" stands for the one that is the discount."""
     given = [unknown] if isinstance(unknown, str) or hasattr(unknown, "is_Symbol") else unknown
     if not np.iterable(given):
         raise InputError(f"unknown: expected a list of parameter names, got {quoted(unknown)}")
-    aliases, written = {}, problem.template.discount
-    if written.text in written.written_names and DISCOUNT not in problem.parameters:
-        aliases = {} if DISCOUNT in problem.definitions else {DISCOUNT: written.text}
+    aliases = {}
+    if problem.parameters and not _is_parameter(problem, DISCOUNT):
+        written = problem.template.discount.text
+        aliases = {DISCOUNT: written} if _is_parameter(problem, written) else {}
     parts = (tidy(part) for name in given for part in str(name).split(","))
     names = list(dict.fromkeys(aliases.get(name, name) for name in parts if name))
     if len(names) > MAX_UNKNOWNS:

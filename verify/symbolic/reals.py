@@ -7,11 +7,12 @@ irreducible polynomial, so comparing any others by halving ends.
 
 from __future__ import annotations
 
+import math
 from functools import total_ordering
 from itertools import pairwise
 from typing import Any
 
-from flint import fmpq, fmpq_poly, fmpz_poly
+from flint import fmpq, fmpq_poly, fmpz, fmpz_poly
 
 from verify.equilibria.algebraic import Algebraic
 from verify.numbers import from_flint, to_decimal
@@ -39,6 +40,15 @@ class Real:
     @property
     def algebraic(self) -> Algebraic:
         return Algebraic(tuple(map(int, self.polynomial.coeffs())), self.index)
+
+    def surd(self) -> tuple[int, int, int, int]:
+        """A root of a quadratic as the a, b, c and d of (a + b sqrt(c))/d, in lowest terms."""
+        constant, linear, square = map(int, self.polynomial.coeffs())
+        discriminant = linear**2 - 4 * square * constant
+        outside = math.prod(int(prime) ** (k // 2) for prime, k in fmpz(discriminant).factor())
+        common = math.gcd(linear, outside, 2 * square)
+        multiple = outside // common * (1 if self.index else -1)
+        return -linear // common, multiple, discriminant // outside**2, 2 * square // common
 
     def narrow(self, halvings: int = 4) -> None:
         if self.is_rational:

@@ -1,0 +1,2 @@
+from .choosing import KINDS as KINDS
+from .choosing import plot as plot
