@@ -255,8 +255,8 @@ class GridWorld:
         choices = self.width * self.height * len(self.moves) * (2 if self.slips else 1)
         if choices**agents > MAX_OUTCOMES:
             raise TooLarge(
-                f"width and height: {agents} agents on {quoted(self.width)} by {quoted(self.height)}"
-                f" cells have more than the limit of {MAX_OUTCOMES:,} outcomes"
+                f"width and height: {agents} agents on {quoted(self.width)} by"
+                f" {quoted(self.height)} cells pass the limit of {MAX_OUTCOMES:,} outcomes"
             )
         for where, cells in (("starts", self.starts), *(("goals", own) for own in self.goals)):
             for cell in set(cells) & set(self.walls):

@@ -92,7 +92,7 @@ class Tracker:
         orientation = np.where(local.orientation == 0, np.sign(overlap), local.orientation)
         cosine = overlap / np.sqrt(np.vecdot(heading, heading) * np.vecdot(tangent, tangent))
         close = size <= ON_THE_CURVE * np.minimum(steps, 1)
-        # A sharp turn, or a determinant that disagrees with the turn, betrays a jump to another arc.
+        # A sharp turn, or a determinant that disagrees with it, betrays a jump to another arc.
         accepted = close & (orientation * cosine >= LEAST_COSINE) & (trials[:, -1] > 0)
         hopeful = (size <= np.minimum(first, LARGEST_CORRECTION * steps)) & (
             iterations < MOST_ITERATIONS

@@ -9,22 +9,23 @@ from __future__ import annotations
 
 import dataclasses
 from dataclasses import dataclass
-from itertools import count
 from typing import Any
 
 import numpy as np
 
 from mairl.solvers.continuation import Tracker
 from mairl.solvers.logit_curves import MarkovCurve
-from mairl.solvers.path import FIRST_ROUNDS
+from mairl.solvers.responses import evaluate
 from mairl.solvers.stages import FloatGame, FloatPolicy
 from verify.deadline import NEVER, Deadline
-from verify.errors import InputError
+from verify.errors import InputError, Undecided
 from verify.game import Game
 from verify.integers import Floats
 from verify.numbers import exact, for_people
 
 COLDEST = 1e-9  # as a share of the largest reward; below it floats cannot resolve the responses
+ATTEMPTS = 10
+FIRST_ROUNDS = 3000
 
 
 @dataclass(frozen=True)
@@ -53,33 +54,44 @@ def logit(
     model = dataclasses.replace(model, reward=model.reward / unit)
     precision, rng = unit / float(heat), np.random.default_rng(0)
     bonus = 1 / precision if entropy else 0.0
-    for attempt in count():
+    for attempt in range(ATTEMPTS):
         # If the curve from uniform play is lost, a random prior that fades away makes it regular.
         prior = rng.normal(scale=min(1, 0.01 * attempt**2), size=model.available.shape)
         curve = MarkovCurve(model, prior, bonus, fading=1 / precision, oriented=attempt > 0)
-        with np.errstate(all="ignore"):
-            point = _arrive(curve, precision, deadline, 10 * FIRST_ROUNDS * 2**attempt)
-        if point is not None:
-            break
-    scores, values, _ = curve.unpack(point)
-    actions = model.actions
-    policy = actions.softmax(scores, model.available)
-    averaged = actions.interactions(model.payoffs(values), policy)[0]
-    residual = np.abs(actions.softmax(precision * averaged, model.available) - policy).max()
-    return SoftEquilibrium(actions.split(policy), unit * values.T, float(residual))
+        found = _arrive(curve, precision, deadline, FIRST_ROUNDS * 2**attempt)
+        if found is not None:
+            return dataclasses.replace(found, values=unit * found.values)
+    raise Undecided(f"the logit curve was lost {ATTEMPTS} times before this temperature")
 
 
-def _arrive(curve: MarkovCurve, precision: float, deadline: Deadline, rounds: int) -> Floats | None:
+@np.errstate(all="ignore")
+def _arrive(
+    curve: MarkovCurve, precision: float, deadline: Deadline, rounds: int
+) -> SoftEquilibrium | None:
     """The curve's first point at this precision."""
     tracker = Tracker(curve, curve.start(), deadline, ceiling=precision)
     if not tracker.advance(precision * (1 - 1e-3), rounds=rounds)[0]:
         return None
-    point, previous = tracker.points, np.inf
-    point = point + (precision - point[0, -1]) * curve(point).tangent
+    point = tracker.points + (precision - tracker.points[0, -1]) * curve(tracker.points).tangent
     point[0, -1] = precision
-    while True:
-        local = curve(point)
-        size = np.abs(local.measure(local.correction)).max()
-        if not size < previous / 2:
-            return point if size < 1e-12 * precision / (1 - curve.game.discount) else None
-        point, previous = point + local.correction, size
+    best = _judged(curve, point)
+    for step in range(60):  # at a bifurcation, Newton's method only halves the error
+        point = point + curve(point).correction
+        found = _judged(curve, point)
+        if found.residual < best.residual:
+            best = found
+        elif step > 1:
+            break
+    return best if best.residual <= 1e-12 * (1 + precision) / (1 - curve.game.discount) else None
+
+
+def _judged(curve: MarkovCurve, point: Floats) -> SoftEquilibrium:
+    """The policy at a point, with values and a residual computed afresh from it."""
+    game, actions = curve.game, curve.game.actions
+    scores, _, precision = curve.unpack(point)
+    policy = actions.softmax(scores, game.available)
+    entropies = -actions.total(policy * np.log(np.maximum(policy, 1e-300)))
+    values = evaluate(game, policy, bonus=curve.entropy_weight * entropies)
+    averaged = actions.interactions(game.payoffs(values), policy)[0]
+    residual = np.abs(actions.softmax(precision * averaged, game.available) - policy).max()
+    return SoftEquilibrium(actions.split(policy), values.T, float(residual))

@@ -38,7 +38,7 @@ class _Response:
         self.units = np.where(available, 1 / (2 + np.abs(self.shortfall)), 0.0)
 
     def measure(self, change: Floats) -> Floats:
-        """A change of scores, relative to how far each action is behind; shifts count for nothing."""
+        """A change of scores, relative to how far each action lags. A shift counts for nothing."""
         shift = self.actions.total(self.policy * change)[:, self.actions.owner]
         return np.asarray((change - shift) * self.units)
 

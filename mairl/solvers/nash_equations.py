@@ -19,6 +19,7 @@ from mairl.solvers.stages import Actions, FloatGame
 from verify.integers import Floats, Mask
 
 DAMPING = 1e-9
+LOOSE = 1e-9
 ROUNDING = 64 * float(np.finfo(float).eps)
 
 
@@ -64,13 +65,19 @@ class StagePlay:
 
 
 def settle_stages(
-    actions: Actions, available: Mask, payoffs: Floats, scores: Floats, *, steps: int = 5
+    actions: Actions,
+    available: Mask,
+    payoffs: Floats,
+    scores: Floats,
+    *,
+    steps: int,
+    tolerance: float = LOOSE,
 ) -> StagePlay:
     """Newton's method in each stage game on its own, with the values held fixed."""
     scores = scores.copy()
     values = np.empty(payoffs.shape[:2])
     solved = np.zeros(len(scores), dtype=bool)
-    tolerance = 1e-9 * max(1.0, np.abs(payoffs).max())
+    tolerance *= max(1.0, np.abs(payoffs).max())
     which = np.arange(len(scores))
     for left in reversed(range(steps + 1)):
         at = Conditions(actions, available[which], payoffs[which], scores[which])

@@ -24,7 +24,8 @@ from typing import Any
 import numpy as np
 
 from mairl.progress import progress
-from mairl.solvers.stage_rules import Choice, StageRules, Table
+from mairl.solvers.pivoting import Table
+from mairl.solvers.stage_rules import Choice, StageRules
 from mairl.solvers.stages import FloatPolicy, float_reward
 from verify.deadline import NEVER, Deadline, OutOfTime
 from verify.errors import InputError, quoted, unknown_name
@@ -32,7 +33,7 @@ from verify.game import Game
 from verify.integers import Floats
 from verify.names import is_whole
 
-RULES = ("welfare", "first", "second", "independent")
+RULES = ("steady", "welfare", "first", "second", "independent")
 LONGEST_EPISODE = 1000
 ENDLESS_EPISODE = 10  # steps, in a game without terminal states
 
@@ -51,7 +52,7 @@ def nash_q_learning(
     reward: Any,
     *,
     episodes: int = 5000,
-    rule: str = "welfare",
+    rule: str = "steady",
     recency: int | None = None,
     seed: int = 0,
     deadline: Deadline = NEVER,
@@ -139,29 +140,32 @@ class _Learner:
         self.q: list[Table] = [[[0.0] * size for size in each] for each in sizes]
         self.visits = [[[0] * size for size in each] for each in sizes]
         self.choices: list[Choice | None] = [None] * game.n_states
+        self.changed = [True] * game.n_states
 
     def update(self, state: int, joint: int, following: int) -> None:
-        ahead = self.choice(following)[1]
+        ahead = self.choice(following).values
         profile = self.stages[state].profiles[joint]
         for player, q in enumerate(self.q[state]):
             entry, visits = profile[player] if self.alone else joint, self.visits[state][player]
             error = self.reward[state][player][joint] + self.discount * ahead[player] - q[entry]
             if error:
                 q[entry] += error * self.recency / (self.recency + visits[entry])
-                self.choices[state] = None
+                self.changed[state] = True
             visits[entry] += 1
 
     def choice(self, state: int) -> Choice:
-        if (choice := self.choices[state]) is None:
-            q = self.q[state]
-            if self.alone:
+        choice = self.choices[state]
+        if choice is None or self.changed[state]:
+            q, rules = self.q[state], self.stages[state]
+            if self.rule == "steady":
+                choice = rules.steady(q, choice)
+            elif self.alone:
                 values = list(map(max, q))
-                picks = [own.index(value) for own, value in zip(q, values)]
-                mixes = [[float(k == pick) for k in range(len(own))] for own, pick in zip(q, picks)]
-                choice = mixes, values
+                picks = tuple(own.index(value) for own, value in zip(q, values))
+                choice = Choice(rules.pure_mixes[rules.profiles.index(picks)], values)
             else:
-                choice = getattr(self.stages[state], self.rule)(q)
-            self.choices[state] = choice
+                choice = getattr(rules, self.rule)(q)
+            self.choices[state], self.changed[state] = choice, False
         return choice
 
     def tables(self) -> tuple[FloatPolicy, Floats]:
@@ -170,7 +174,7 @@ class _Learner:
         policy = tuple(np.zeros(own.shape) for own in game.available)
         q_values = np.zeros((game.n_players, game.n_states, game.n_joint))
         for state, is_open in enumerate(self.open):
-            for player, (mix, q) in enumerate(zip(self.choice(state)[0], self.q[state])):
+            for player, (mix, q) in enumerate(zip(self.choice(state).mixes, self.q[state])):
                 policy[player][state, game.available[player][state]] = mix
                 if self.alone:
                     q = [q[profile[player]] for profile in self.stages[state].profiles]

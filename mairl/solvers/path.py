@@ -25,9 +25,9 @@ from verify.deadline import NEVER, Deadline
 from verify.game import Game
 from verify.integers import Floats
 
-FEW_STATES = 30
+FEW_STATES = 8
 MANY_STATES = 150
-FIRST_ROUNDS = 400
+FIRST_ROUNDS = 300
 FIRST_SWEEPS = 40
 LAST_PRECISION = 1e13
 RELAXATION = 0.5
@@ -36,7 +36,7 @@ RELAXATION = 0.5
 def stationary_candidates(
     game: Game, reward: Any, *, seed: int = 0, deadline: Deadline = NEVER
 ) -> Iterator[FloatPolicy]:
-    """Equilibria to float precision, without end and possibly repeated. `equilibria` proves them."""
+    """Equilibria to float precision, endless and maybe repeated. `equilibria` proves them."""
     model, rng = FloatGame.of(game, reward).in_units(), np.random.default_rng(seed)
     for policy in _attempts(model, rng, deadline):
         if policy is not None:
@@ -48,7 +48,7 @@ def _attempts(
 ) -> Iterator[Floats | None]:
     states, shape = len(game.reward), game.available.shape
     policy = game.actions.greedy(rng.random(shape), game.available)
-    yield take_turns(game, policy, deadline, laps=6)
+    yield take_turns(game, policy, deadline, laps=3)
     values = np.zeros(game.reward.shape[:2])
     for attempt in count():
         effort, prior = 2 ** min(attempt, 20), rng.normal(scale=0.3, size=shape)

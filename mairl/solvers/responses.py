@@ -11,12 +11,12 @@ from verify.deadline import Deadline
 from verify.integers import Floats
 
 
-def evaluate(game: FloatGame, policy: Floats) -> Floats:
-    """Each player's values [S, n]."""
+def evaluate(game: FloatGame, policy: Floats, *, bonus: Floats | float = 0.0) -> Floats:
+    """Each player's values [S, n], if each step also pays `bonus` [S, n]."""
     actions = game.actions
     joint = actions.others(policy)[:, 0] * actions.along(policy, 0, actions.players)
     earned = (game.reward * joint[:, None]).reshape(*game.reward.shape[:2], -1).sum(axis=2)
-    return solve_values(game, joint[..., None, None], earned)[0]
+    return solve_values(game, joint[..., None, None], earned + bonus)[0]
 
 
 def best_response(

@@ -1,9 +1,10 @@
 """Zero-sum Markov games, by Shapley's operator.
 
 (T v)(s) is the value of the matrix game R(s, ·) + γP(s, ·)v. It is a γ-contraction whose fixed
-point is the value of the game. Plain iteration gains a factor γ a sweep, so each sweep is followed
-by the step of Hoffman and Karp: v becomes what the first player's stage strategies guarantee. That
-is never less than T v, and it usually converges in under ten sweeps whatever the discount.
+point is the value of the game. Plain iteration gains only a factor γ a sweep, so v leaps further.
+While the residual keeps halving, v becomes the value of the stage strategies (Newton's method).
+Otherwise it becomes the most that the first player's stage strategies have guaranteed so far (the
+step of Hoffman and Karp), which is never less than T v and so always converges.
 """
 
 from __future__ import annotations
@@ -22,7 +23,7 @@ from verify.errors import InputError
 from verify.game import Game
 from verify.integers import Floats
 
-PATIENCE = 20  # sweeps without progress, after which rounding is taken to be the limit
+PATIENCE = 4  # sweeps without progress, after which rounding is taken to be the limit
 
 
 @dataclass(frozen=True)
@@ -43,18 +44,23 @@ def shapley(game: Game, reward: Any, *, deadline: Deadline = NEVER) -> Saddle:
     actions = model.actions
     policy = actions.greedy(np.zeros(model.available.shape), model.available)
     values = np.zeros((game.n_states, 2))
-    sweeps, stalls, guaranteed = 0, 0, -np.inf
+    floor, smallest, sweeps, stalls = np.full(game.n_states, -np.inf), np.inf, 0, 0
     with np.errstate(all="ignore"):
         while stalls < PATIENCE:
             sweeps += 1
-            policy, worth, lost = sweep(model, policy, values, rng, deadline, tries=1, steps=2)
-            if not lost or np.abs(worth - values).max() <= 1e-9:
-                scores = scores_of(actions, model.payoffs(values), policy)
-                if (polished := polish(model, scores, values, patience=1)) is not None:
-                    policy = polished
-                    break
-            values = best_response(model, policy, 1, deadline)[1]
-            level = values[:, 0].mean()
-            stalls = 0 if level > guaranteed + ROUNDING * abs(level) else stalls + 1
-            guaranteed = max(level, guaranteed)
+            policy, worth, _ = sweep(
+                model, policy, values, rng, deadline, tries=1, steps=3, tolerance=ROUNDING
+            )
+            residual, noise = np.abs(worth - values).max(), ROUNDING * max(1, np.abs(values).max())
+            if residual <= noise:
+                break
+            if residual < smallest / 2:
+                smallest, values = residual, evaluate(model, policy)
+            else:
+                guaranteed = best_response(model, policy, 1, deadline)[1][:, 0]
+                stalls = 0 if (guaranteed > floor + noise).any() else stalls + 1
+                floor = np.maximum(floor, guaranteed)
+                values = np.column_stack([floor, -floor])
+        polished = polish(model, scores_of(actions, model.payoffs(values), policy), values)
+    policy = policy if polished is None else polished
     return Saddle(actions.split(policy), evaluate(given, policy)[:, 0], sweeps)

@@ -1,7 +1,6 @@
 """The rules by which a Nash Q-learner picks one equilibrium of a stage game.
 
-A learner solves a tiny game after every step, where NumPy's overhead would be all of the cost, so
-this is plain Python on lists. Payoffs are `payoffs[player][joint action]`, in row-major order.
+Payoffs are `payoffs[player][joint action]`, in row-major order.
 """
 
 from __future__ import annotations
@@ -9,17 +8,20 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
+from mairl.solvers.pivoting import TIE, Table, lemke_howson
 from mairl.solvers.stages import Actions
 from mairl.solvers.sweeps import solve_stages
 from verify.deadline import NEVER
 
-Table = list[list[float]]
-Choice = tuple[Table, list[float]]  # each player's probabilities, and each player's value
 
-TIE = 1e-12
+class Choice(NamedTuple):
+    mixes: Table
+    values: list[float]
+    joint: int | None = None  # if it was picked as a pure equilibrium
 
 
 class StageRules:
@@ -41,15 +43,18 @@ class StageRules:
             for each in self.profiles
         ]
 
+    def steady(self, payoffs: Table, before: Choice | None) -> Choice:
+        """The pure equilibrium picked `before`, while it remains one; failing that, `welfare`."""
+        if before is not None and before.joint is not None:
+            return self._if_pure_equilibrium(payoffs, before.joint) or self.welfare(payoffs)
+        return self.welfare(payoffs)
+
     def welfare(self, payoffs: Table) -> Choice:
         """The pure equilibrium with the largest sum of payoffs; failing one, `first`."""
         sums = list(map(sum, zip(*payoffs)))
         for joint in sorted(range(len(sums)), key=sums.__getitem__, reverse=True):
-            for own, line in zip(payoffs, self.alternatives[joint]):
-                if max(own[line]) > own[joint] + TIE:
-                    break
-            else:
-                return self.pure_mixes[joint], [own[joint] for own in payoffs]
+            if choice := self._if_pure_equilibrium(payoffs, joint):
+                return choice
         return self.first(payoffs)
 
     def first(self, payoffs: Table) -> Choice:
@@ -67,8 +72,14 @@ class StageRules:
         )
         return self._valued(payoffs, next(others, first))
 
+    def _if_pure_equilibrium(self, payoffs: Table, joint: int) -> Choice | None:
+        for own, line in zip(payoffs, self.alternatives[joint]):
+            if max(own[line]) > own[joint] + TIE:
+                return None
+        return Choice(self.pure_mixes[joint], [own[joint] for own in payoffs], joint)
+
     def _equilibria(self, payoffs: Table) -> Iterator[Table]:
-        """By label, for two players. For more, or if rounding spoils every path, a logit curve's."""
+        """By label, for two players; for more, or if every path is lost, by a logit curve."""
         found = None
         if len(self.counts) == 2:
             for label in range(sum(self.counts)):
@@ -85,65 +96,4 @@ class StageRules:
 
     def _valued(self, payoffs: Table, mixes: Table) -> Choice:
         chances = [(k, p) for k, p in enumerate(map(math.prod, product(*mixes))) if p]
-        return mixes, [sum(own[k] * chance for k, chance in chances) for own in payoffs]
-
-
-def lemke_howson(payoffs: Table, rows: int, columns: int, *, label: int) -> Table | None:
-    """The end of one label's path, with ties broken lexicographically; None if rounding loses it.
-
-    Labels number the rows, then the columns. A tableau has a column per label, then its right side.
-    """
-    first, second = map(_positive, payoffs)
-    tableaux = (
-        [[*second[j::columns], *_unit(j, columns), 1.0] for j in range(columns)],
-        [[*_unit(i, rows), *first[i * columns : (i + 1) * columns], 1.0] for i in range(rows)],
-    )
-    slacks = range(rows, rows + columns), range(rows)
-    bases = list(slacks[0]), list(slacks[1])
-    side, entering = int(label >= rows), label
-    for _ in range(100 * rows * columns):
-        if (row := _pivot(tableaux[side], entering, slacks[side])) is None:
-            return None
-        bases[side][row], entering, side = entering, bases[side][row], 1 - side
-        if entering == label:
-            break
-    else:
-        return None
-    mixes = []
-    for tableau, basis, own in zip(tableaux, bases, reversed(slacks)):
-        weights = {variable: line[-1] for variable, line in zip(basis, tableau) if line[-1] > TIE}
-        mix = [weights.get(variable, 0.0) for variable in own]
-        if not (total := sum(mix)):
-            return None
-        mixes.append([weight / total for weight in mix])
-    return mixes
-
-
-def _pivot(tableau: Table, entering: int, slacks: range) -> int | None:
-    candidates = [k for k, line in enumerate(tableau) if line[entering] > TIE]
-    if not candidates:
-        return None
-    for column in (-1, *slacks):
-        if len(candidates) == 1:
-            break
-        ratios = [tableau[k][column] / tableau[k][entering] for k in candidates]
-        least = min(ratios) + TIE
-        candidates = [k for k, ratio in zip(candidates, ratios) if ratio <= least]
-    row = candidates[0]
-    size = tableau[row][entering]
-    pivot = tableau[row] = [entry / size for entry in tableau[row]]
-    for k, line in enumerate(tableau):
-        if k != row and (factor := line[entering]):
-            tableau[k] = [entry - factor * step for entry, step in zip(line, pivot)]
-    return row
-
-
-def _positive(payoff: list[float]) -> list[float]:
-    shift = 1 - min(payoff)
-    return [entry + shift for entry in payoff]
-
-
-def _unit(position: int, size: int) -> list[float]:
-    line = [0.0] * size
-    line[position] = 1.0
-    return line
+        return Choice(mixes, [sum(own[k] * chance for k, chance in chances) for own in payoffs])
