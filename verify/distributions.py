@@ -75,7 +75,7 @@ def distributions(
         value = for_people(entries.ravel()[position])
         raise InputError(f"{name_row(row)}: the probability {value} is negative")
     if deferred:
-        float_sums = segment_reduce(np.add, entries.floats.ravel(), indptr, 0)
+        float_sums = _row_sums(entries.floats.ravel(), indptr)
         for row in np.flatnonzero(np.abs(float_sums - 1) > np.max(tolerances))[:1].tolist():
             raise _bad_sum(name_row(row), entries.ravel()[indptr[row] : indptr[row + 1]].sum())
         return DeferredRows(entries.floats, indptr, float_sums)
@@ -91,6 +91,13 @@ def distributions(
         row = int(bad.argmax())
         raise _bad_sum(name_row(row), sums[row])
     return _closed(flat, indptr, sums, entries.shape) if excess.signs.any() else entries
+
+
+def _row_sums(floats: Floats, indptr: Integers) -> Floats:
+    width = len(floats) // (len(indptr) - 1)
+    if (np.diff(indptr) == width).all():  # several times faster
+        return floats.reshape(-1, width) @ np.ones(width)
+    return segment_reduce(np.add, floats, indptr, 0)
 
 
 def _closed(flat: Rationals, indptr: Integers, sums: Rationals, shape: Any) -> Rationals:

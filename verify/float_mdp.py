@@ -13,16 +13,14 @@ from typing import Any
 
 import numpy as np
 
-from verify import factor, integers
+from verify import factor
 from verify.game import Game
-from verify.integers import Floats, Integers
+from verify.integers import Floats
+from verify.mixtures import FloatGame, Mixture
 from verify.play import JointPolicy, Policy
 
 ROUNDING = 2.0**-53
-_DENSE_STATES = 100
-_DENSE_ENTRIES = 200_000
-_LARGE_ENTRIES = 300_000  # from here on, threads pay
-_PATIENCE = 120  # sweeps of iteration that are cheaper than looking for a better method
+_PATIENCE = 200  # sweeps of iteration that are cheaper than looking for a better method
 
 
 def span(vector: Floats) -> float:
@@ -38,105 +36,49 @@ def noise(vector: Floats) -> float:
     return 16 * ROUNDING * (1 + span(vector))
 
 
-class FloatGame:
-    """A game's transitions in floats: dense if small, else a SciPy matrix."""
-
-    def __init__(self, game: Game) -> None:
-        self.game, self.discount, rows = game, float(game.discount), game.transitions
-        self.is_dense = game.n_states <= _DENSE_STATES and math.prod(rows.shape) <= max(
-            _DENSE_ENTRIES, 4 * len(rows.data)
-        )
-        if self.is_dense:
-            self.transitions: Any = np.zeros(rows.shape)
-            self.transitions[rows.row_of_entry, rows.indices] = rows.data.floats
-        else:
-            self.transitions = rows.floats
-        self.most_successors = int(np.diff(rows.indptr).max())
-        self.is_large = len(rows.data) > _LARGE_ENTRIES
-        self.mixes_slowly = False  # once one chain does, the game's others are factored at once
-
-    def mixtures(self, rows: Integers, weights: Floats) -> Any:
-        """A row for each (b, s, g): γ Σ_k weights[s, g, k] · transitions[rows[b, s, k]]."""
-        weights, size = self.discount * weights, self.game.n_states
-        if self.is_dense:
-            return (weights @ self.transitions[rows]).reshape(-1, size)
-        if weights.all():
-            rows = np.broadcast_to(rows[:, :, None], (len(rows), *weights.shape))
-            firsts = np.arange(0, rows.size + 1, weights.shape[2])
-        else:
-            states, _, others = used = np.nonzero(weights)
-            counts = np.count_nonzero(weights, axis=2).ravel()
-            firsts = integers.offsets(np.tile(counts, len(rows)))
-            rows, weights = rows[:, states, others], weights[used]
-        chosen = self.transitions[rows.ravel()]
-        return _weighted(chosen, np.tile(weights.ravel(), len(rows)), firsts)
-
-    def stacked(self, top: Any, bottom: Any) -> Any:
-        if self.is_dense:
-            return np.vstack([top, bottom])
-        from scipy.sparse import vstack
-
-        return vstack([top, bottom], format="csr")
-
-
-def _weighted(rows: Any, weights: Floats, firsts: Integers) -> Any:
-    """Weighted sums of runs of sparse rows. Dropping the boundaries between them is enough,
-    since SciPy adds up entries that share a column."""
-    from scipy.sparse import csr_array
-
-    data = integers.spread(weights, rows.indptr)
-    data *= rows.data
-    return csr_array((data, rows.indices, rows.indptr[firsts]), (len(firsts) - 1, rows.shape[1]))
-
-
-def merged(rows: Any, count: int) -> Any:
-    """The sum of every `count` consecutive rows."""
-    if count == 1:
-        return rows
-    if isinstance(rows, np.ndarray):
-        return rows.reshape(-1, count, rows.shape[1]).sum(1)
-    return _weighted(rows, np.ones(rows.shape[0]), np.arange(0, rows.shape[0] + 1, count))
-
-
 class Recurrence:
     """v = r + M v, where M is γ times a stochastic matrix."""
 
-    def __init__(self, model: FloatGame, matrix: Any) -> None:
-        self.model, self.matrix = model, matrix
+    def __init__(self, model: FloatGame, step: Mixture) -> None:
+        self.model, self.step = model, step
+
+    @property
+    def matrix(self) -> Any:
+        self.step = self.step.multiplied_out()
+        return self.step.rows
 
     def relative_values(self, earned: Floats, start: Floats, tolerance: float) -> Floats:
         """Values up to a constant, whose residual spans at most `tolerance` if floats allow."""
         values = start
         if not (self.model.is_dense or self.model.mixes_slowly):
-            values, done = self._iterate(earned, values, tolerance, _PATIENCE)
+            values, done = self._iterate(earned, values, tolerance)
             if done:
                 return values
         previous = math.inf
         while True:
-            residual = centred(earned + self.matrix @ values - values)
+            residual = centred(earned + self.step @ values - values)
             size = span(residual)
             if size <= max(tolerance, noise(values)) or not size < previous / 2:
                 return values
             values, previous = centred(values + self._solver(residual)), size
 
-    def _iterate(
-        self, earned: Floats, values: Floats, tolerance: float, sweeps: int
-    ) -> tuple[Floats, bool]:
+    def _iterate(self, earned: Floats, values: Floats, tolerance: float) -> tuple[Floats, bool]:
         earlier = math.inf
-        for sweep in range(sweeps):
-            following = self.matrix @ values
-            following += earned
-            size, values = span(following - values), following - following[0]
-            if size <= tolerance:
+        for sweep in range(_PATIENCE):
+            following = self.step @ values + earned if sweep or values.any() else earned
+            size, values = span(following - values), following
+            # The next residual is smaller by γ at least, and by about the last rate in practice.
+            rate = min(size / earlier, 1) if sweep else 1
+            if size * min(1, 1.5 * rate) <= tolerance:
                 return centred(values), True
-            if sweep % 8 == 0:
+            if sweep % 8 == 7:
+                values = centred(values)
                 tolerance = max(tolerance, noise(values))
-                if (
-                    size * min(1, size / earlier) ** ((sweeps - sweep) / 8) > tolerance
-                    and sweep > 8
-                ):
+                if sweep > 8 and size * rate ** (_PATIENCE - sweep) > tolerance:
                     break
-                earlier = size
+                if size * rate**24 > tolerance:
+                    self.step = self.step.multiplied_out()
+            earlier = size
         return centred(values), False
 
     @cached_property
@@ -163,14 +105,8 @@ class Chain(Recurrence):
 
     def __init__(self, model: FloatGame, joint: Floats) -> None:
         self.joint = joint.reshape(len(joint), -1)
-        if model.is_dense or not joint.all():
-            matrix = model.mixtures(
-                np.arange(joint.size).reshape(1, *self.joint.shape), self.joint[:, None]
-            )
-        else:  # every row is used, in order, so none need be copied
-            firsts = np.arange(0, joint.size + 1, self.joint.shape[1])
-            matrix = _weighted(model.transitions, model.discount * joint.ravel(), firsts)
-        super().__init__(model, matrix)
+        rows = np.arange(joint.size, dtype=np.int32).reshape(1, *self.joint.shape)
+        super().__init__(model, model.mixture(rows, self.joint[:, None]))
 
     def expected(self, table: Floats) -> Floats:
         return np.einsum("sa,sa->s", self.joint, table.reshape(self.joint.shape))

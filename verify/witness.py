@@ -21,8 +21,9 @@ import numpy as np
 from verify import bellman
 from verify.bellman import Deviations
 from verify.float_deviations import FloatDeviations
-from verify.float_mdp import ROUNDING, Chain, FloatGame, centred, noise, span
+from verify.float_mdp import ROUNDING, Chain, centred, noise, span
 from verify.integers import Floats, Integers
+from verify.mixtures import FloatGame
 from verify.numbers import binary_exponent
 from verify.rationals import Rationals
 from verify.threads import together
@@ -81,12 +82,10 @@ class FloatWitness:
         self.table = reward
         self.reward, exponent = reward.scaled_floats()
         self.unit = Fraction(2) ** exponent
-        self.earned, self.rewards = (
-            self.chain.expected(self.reward),
-            deviations.rewards(self.reward),
-        )
+        self.earned = self.chain.expected(self.reward)
+        self.rewards = deviations.rewards(self.reward)
         self.v = self.w = np.zeros(self.game.n_states)
-        self.horizon = bellman.horizon(self.game)
+        self.horizon, self.may_hold = bellman.horizon(self.game), False
 
     @cached_property
     def spread(self) -> Fraction:
@@ -105,14 +104,18 @@ class FloatWitness:
         @np.errstate(all="ignore")
         def obeying() -> tuple[Floats, Floats]:
             v = self.chain.relative_values(self.earned, self.v, tolerance)
-            return v, self.earned + self.chain.matrix @ v - v
+            return v, self.earned + self.chain.step @ v - v
 
         @np.errstate(all="ignore")
         def deviating() -> tuple[Integers, Floats, Floats]:
-            return self.deviations.best_response(self.rewards, self.w, tolerance)
+            return self.deviations.best_response(self.rewards, self.earned, self.w, tolerance)
 
-        found = together([obeying, deviating], worthwhile=self.chain.model.is_large)
-        (self.v, residual), (plan, self.w, best_residual) = found
+        if self.may_hold:  # then W is likely to be V
+            self.v, residual = self.w, _ = obeying()
+            plan, self.w, best_residual = deviating()
+        else:
+            found = together([obeying, deviating], worthwhile=self.chain.model.is_large)
+            (self.v, residual), (plan, self.w, best_residual) = found
         if not np.isfinite(span(residual) + span(best_residual)):
             return None
         error = Fraction(self._rounding_error(self.v) + self._rounding_error(self.w))
@@ -120,7 +123,9 @@ class FloatWitness:
         high = Fraction(best_residual.max()) - Fraction(residual.min()) + error
         scale = self.horizon * self.unit
         v, w = dyadic(self.v, self.unit), dyadic(self.w, self.unit)
-        return _witness(self.game.start, v, w, plan, (low * scale, high * scale))
+        witness = _witness(self.game.start, v, w, plan, (low * scale, high * scale))
+        self.may_hold = witness.gap[0] == 0
+        return witness
 
     def _rounding_error(self, values: Floats) -> float:
         """How far a float residual can be from the exact residual of `dyadic(values)`.

@@ -13,8 +13,9 @@ import numpy as np
 
 from mairl.solvers.results import Equilibrium
 from verify import bellman
-from verify.float_mdp import FloatGame, FloatPlay
+from verify.float_mdp import FloatPlay
 from verify.game import Game
+from verify.mixtures import FloatGame
 from verify.numbers import Exact
 from verify.play import Policy, joint_table
 from verify.rationals import Rationals

@@ -14,7 +14,7 @@ from benchmarks import games
 from mairl import Game, JointPolicy, certify
 from proofs_checks import strategies as cases
 from tests.brute_force import BruteForce
-from verify import float_mdp, gap
+from verify import gap, mixtures
 from verify.rationals import Rationals
 
 ANY = {"terminal": True, "unavailable": True, "start": True}
@@ -32,7 +32,7 @@ def method(request, monkeypatch):
         monkeypatch.setattr(gap, "_TINY_STATES", 0)
         monkeypatch.setattr(gap, "_SETTLED_STATES", 0)
     if request.param == "sparse":
-        monkeypatch.setattr(float_mdp, "_DENSE_STATES", 0)
+        monkeypatch.setattr(mixtures, "_DENSE_STATES", 0)
 
 
 def test_against_every_deterministic_deviation(method):
