@@ -8,6 +8,7 @@ import runpy
 import sys
 import traceback
 from collections.abc import Callable, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -27,6 +28,8 @@ DEFAULT_CASES = 1000
 FOLDER = "counterexamples"
 _FILE_MODULE = "<claims>"
 _NAME = re.compile(r"\w[\w.-]*")  # it also names the counterexample's file
+# While a file loads: its claims, even those made in a loop or hidden by a later one of their name.
+_stated: ContextVar[list[Claim] | None] = ContextVar("stated", default=None)
 
 
 class ClaimError(InputError):
@@ -132,7 +135,10 @@ def claim(
             raise InputError(f"claim: expected a function to mark, got {quoted(function)}")
         title = name or function.__name__.strip("<>").replace("_", "-")
         drawn = strategies or (problems(),)
-        return Claim(function, drawn, title, aliases, budget, shapes, every_reward, expect)
+        made = Claim(function, drawn, title, aliases, budget, shapes, every_reward, expect)
+        if (in_file := _stated.get()) is not None:
+            in_file.append(made)
+        return made
 
     return stated
 
@@ -144,13 +150,18 @@ def load_claims(path: str | Path) -> list[Claim]:
         raise InputError(f"{path}: no such file")
     if str(file.parent) not in sys.path:
         sys.path.insert(0, str(file.parent))
+    token = _stated.set(stated := list[Claim]())
     try:
         names = runpy.run_path(str(file), run_name=_FILE_MODULE)
     except SyntaxError as error:
         raise InputError(f"{path}, line {error.lineno or 1}: {error.msg}") from None
     except (Exception, SystemExit) as error:
         raise InputError(described(error, str(file))) from None
-    claims = list(dict.fromkeys(each for each in names.values() if isinstance(each, Claim)))
+    finally:
+        _stated.reset(token)
+    own = [each for each in stated if each.__module__ == _FILE_MODULE]
+    imported = [each for each in names.values() if isinstance(each, Claim)]
+    claims = list(dict.fromkeys(own + imported))
     if not claims:
         raise InputError(f"{path}: it has no function marked with @claim")
     return claims

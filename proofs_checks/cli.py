@@ -12,7 +12,8 @@ from contextlib import nullcontext, redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mairl.cli.report import BAD_INPUT, INTERRUPTED, NO, UNDECIDED, YES, Report
+from mairl.cli import answer
+from mairl.cli.report import BAD_INPUT, NO, UNDECIDED, YES, Report
 from verify.errors import InputError, unknown_name
 
 if TYPE_CHECKING:
@@ -23,19 +24,7 @@ DEEP_CASES = 100_000
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    if hasattr(sys.stdout, "reconfigure"):  # statements hold Greek, which a terminal may lack
-        sys.stdout.reconfigure(errors="backslashreplace")
-    arguments = _parser().parse_intermixed_args(argv)
-    try:
-        with redirect_stdout(sys.stderr):  # a claim's own prints must not break the JSON
-            report = run(arguments)
-    except InputError as error:
-        print(f"proofs_checks: error: {error}", file=sys.stderr)
-        return BAD_INPUT
-    except KeyboardInterrupt:
-        return INTERRUPTED
-    report.show(as_json=arguments.json)
-    return report.code
+    return answer(lambda: _parser().parse_intermixed_args(argv), "proofs_checks")
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -58,10 +47,16 @@ def _parser() -> argparse.ArgumentParser:
     add("--page", metavar="FILE", help="write the whole ledger as Markdown")
     add("--list", action="store_true", help="show the statements, and run nothing")
     add("--json", action="store_true", help="print one JSON object")
+    parser.set_defaults(run=run)
     return parser
 
 
 def run(arguments: argparse.Namespace) -> Report:
+    with redirect_stdout(sys.stderr):  # a claim's own prints must not break the JSON
+        return _report(arguments)
+
+
+def _report(arguments: argparse.Namespace) -> Report:
     from mairl.files import write_atomically
     from proofs_checks import wording
     from proofs_checks.strategies.tables import whole

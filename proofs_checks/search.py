@@ -9,11 +9,11 @@ ranges, and its shrinker has the last word.
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from random import Random
-from typing import Any
+from typing import Any, NamedTuple
 
 import hypothesis
 from hypothesis import HealthCheck, Phase, Verbosity
@@ -30,6 +30,7 @@ _LENGTH = 8192  # as many bytes as Hypothesis lets one case read
 _HEAD = 6  # the first draws, which tend to settle the sizes
 _PATIENCE = 150  # draws without a new case, after which there are taken to be none left
 _SMALLER_TRIES = 60
+_FLAT = (NO_RATIO, -math.inf)  # the score of a case that gives nothing to steer by
 _ANY, _SPARSE, _LOW, _BITS = (
     bytes(map(style, range(256)))
     for style in (lambda k: k, lambda k: k * (k < 128), lambda k: k % 3, lambda k: k % 2)
@@ -40,16 +41,11 @@ class _Refuted(Exception):
     """Tells Hypothesis that a case is worth shrinking."""
 
 
-@dataclass
-class Evidence:
-    """The outcome of each distinct case, and the smallest failure."""
+class Evidence(NamedTuple):
+    """The outcome of each distinct case before any failure, and the smallest failure."""
 
-    outcomes: dict[bytes, Outcome] = field(default_factory=dict)
+    outcomes: dict[bytes, Outcome]
     refutation: Outcome | None = None
-
-    def add(self, other: Evidence) -> None:
-        self.outcomes |= other.outcomes
-        self.refutation = self.refutation or other.refutation
 
 
 def search(claim: Claim, cases: int, seed: str, *, steer: bool = True) -> Evidence:
@@ -63,6 +59,7 @@ class _Search:
         self.seed = self.random.getrandbits(32)
         self.database = InMemoryExampleDatabase()
         self.outcomes: dict[bytes, Outcome] = {}
+        self.before_failure: dict[bytes, Outcome] | None = None
         self.tightest: dict[int, tuple[Any, bytes]] = {}  # by size
         self.latest = Outcome("unmet")
         self.failures_raise = False
@@ -82,7 +79,7 @@ class _Search:
         return self._refuted()
 
     def _refuted(self) -> Evidence:
-        return Evidence(self.outcomes, self._confirmed(self.latest))
+        return Evidence(self.before_failure or {}, self._confirmed(self.latest))
 
     def _test(self, *phases: Phase, cases: int = 1) -> Any:
         @hypothesis.settings(
@@ -108,7 +105,10 @@ class _Search:
     def _judged(self, arguments: list[Any]) -> Outcome:
         key = fingerprint(arguments) or self.random.randbytes(12)
         if key not in self.outcomes:
-            self.outcomes[key] = judge(self.claim, arguments, self.seed)
+            outcome = judge(self.claim, arguments, self.seed)
+            if outcome.kind == "failed" and self.before_failure is None:
+                self.before_failure = dict(self.outcomes)
+            self.outcomes[key] = outcome
         return self.outcomes[key]
 
     def _fails(self, test: Callable[[], None]) -> bool:
@@ -125,27 +125,32 @@ class _Search:
 
     def _explore(self, cases: int, steer: bool) -> bytes | None:
         """The bytes of a failing case, if one turns up."""
-        best, stale, met, has_slope = self.tightest, 0, 0, False
+        stale, met = 0, 0
         while (count := len(self.outcomes)) < cases and stale < _PATIENCE:
-            if count > cases // 4 + 20 and not best:
+            if count > cases // 4 + 20 and not self.tightest:
                 break  # random bytes do not suit this strategy
-            early = count < min(30, cases // 8) and stale < 10
-            climbs = steer and best and count > cases // 5 and (has_slope or 2 * met < count)
-            if climbs and self.random.random() < 0.7:
-                used = self.read(self._neighbour(self.random.choice(list(best.values()))[1]))
+            bases = [used for _, used in self.tightest.values()]
+            has_slope = any(score != _FLAT for score, _ in self.tightest.values())
+            may_climb = steer and bases and count > cases // 5 and (has_slope or 2 * met < count)
+            if may_climb and self.random.random() < 0.7:
+                candidate = self._neighbour(self.random.choice(bases))
             else:
-                used = self.read(self._fresh(small=early or self.random.random() < 0.15))
+                is_early = count < min(30, cases // 8) and stale < 10
+                candidate = self._fresh(small=is_early or self.random.random() < 0.15)
+            if (failing := self._step(candidate)) is not None:
+                return failing
             is_new = len(self.outcomes) > count
-            stale = 0 if is_new else stale + 1
-            if used is not None and self.latest.kind == "failed":
-                return bytes(used)
-            if used is not None and self.latest.kind == "held":
-                met, size = met + is_new, round(2 * math.log2(len(used) + 1))
-                score = self.latest.closeness or (NO_RATIO, 0)
-                has_slope |= self.latest.closeness is not None
-                if size not in best or score >= best[size][0]:
-                    best[size] = score, used
+            stale, met = 0 if is_new else stale + 1, met + (is_new and self.latest.kind == "held")
         return None
+
+    def _step(self, candidate: bytes) -> bytes | None:
+        """Try one case: return the bytes that it read if it fails, and keep them if it is tight."""
+        used = self.read(candidate)
+        if used is not None and self.latest.kind == "held":
+            size, score = round(3 * math.log2(len(used) + 1)), self.latest.closeness or _FLAT
+            if size not in self.tightest or score >= self.tightest[size][0]:
+                self.tightest[size] = score, used
+        return used if self.latest.kind == "failed" else None
 
     def _fresh(self, *, small: bool) -> bytes:
         head = self.random.randbytes(_HEAD).translate(_BITS if small else _ANY)
@@ -162,17 +167,31 @@ class _Search:
         return bytes(changed) + self.random.randbytes(_LENGTH)
 
     def _smaller(self, failing: bytes) -> bytes:
-        """A failure in a smaller game, which changing one draw at a time would seldom find."""
-        for attempt in range(_SMALLER_TRIES * (1 + len(failing) // 25)):
-            candidate = bytearray(failing if attempt % 2 else self._fresh(small=True))
-            if attempt % 2 and len(failing) > _HEAD:
-                candidate[self.random.randrange(_HEAD)] = self.random.randrange(2)
-                start, end = sorted(self.random.choices(range(_HEAD, len(failing)), k=2))
-                del candidate[start : (start + end) // 2]
-            used = self.read(bytes(candidate[: max(0, len(failing) - 1)]))
-            if used is not None and self.latest.kind == "failed" and len(used) < len(failing):
-                failing = bytes(used)
+        """A failure in a smaller game, which changing one draw at a time would seldom find.
+
+        The harder the first failure was to find, the longer this looks.
+        """
+        patience, misses = _SMALLER_TRIES + 3 * len(self.outcomes), 0
+        while misses < min(patience, 12 * len(failing)):
+            bases = [used for _, used in self.tightest.values() if len(used) < len(failing)]
+            if misses < len(fewer := _with_one_less(failing)):
+                candidate = fewer[misses]
+            elif bases and misses % 3 == 2:
+                candidate = self._neighbour(self.random.choice(bases))
+            else:
+                candidate = self._fresh(small=True) if misses % 3 else self._cut(failing)
+            found = self._step(candidate[: len(failing) - 1])
+            failing, misses = (failing, misses + 1) if found is None else (found, 0)
         return failing
+
+    def _cut(self, used: bytes) -> bytes:
+        """The bytes with a size lowered, and a few stretches taken out."""
+        shorter = bytearray(used)
+        shorter[self.random.randrange(min(_HEAD, len(used)))] = self.random.randrange(2)
+        for _ in range(self.random.randrange(3)):
+            start = self.random.randrange(len(used))
+            del shorter[start : start + self.random.randint(1, 1 + len(used) // 3)]
+        return bytes(shorter)
 
     def _confirmed(self, outcome: Outcome) -> Outcome:
         """A simulated failure stands only on fresh draws, since the search chose it on the old."""
@@ -182,3 +201,12 @@ class _Search:
         if again.kind != "failed":
             raise ClaimError("a simulation refuted the claim and a fresh one did not; raise `runs`")
         return again
+
+
+def _with_one_less(used: bytes) -> list[bytes]:
+    """Each way to lower one early draw and drop a later one: a player, say, and its actions."""
+    return [
+        used[:size] + bytes([used[size] - 1]) + used[size + 1 : dropped] + used[dropped + 1 :]
+        for size, dropped in itertools.combinations(range(min(_HEAD, len(used))), 2)
+        if used[size]
+    ]

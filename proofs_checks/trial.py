@@ -20,7 +20,7 @@ from proofs_checks.arithmetic import fraction
 from proofs_checks.cases import Outcome, ask_z3
 from proofs_checks.claims import Claim, ClaimError, described
 from proofs_checks.results import Counterexample, Proof, Result
-from proofs_checks.search import Evidence, search
+from proofs_checks.search import search
 from proofs_checks.statements import NO_RATIO
 from proofs_checks.strategies.tables import whole
 from verify.deadline import Deadline
@@ -41,7 +41,7 @@ class _Batch(NamedTuple):
 
 @dataclass
 class _Record:
-    evidence: Evidence = field(default_factory=Evidence)
+    outcomes: dict[bytes, Outcome] = field(default_factory=dict)
     proofs: list[Proof] = field(default_factory=list)
     unproved: list[str] = field(default_factory=list)
     found: Counterexample | None = None
@@ -72,18 +72,18 @@ def try_claims(
     batches = [_Batch(each, min(wanted[each], _BATCH), f"{seed}", seconds) for each in records]
     round_number = 0
     while batches:
-        before = {batch.claim: len(records[batch.claim].evidence.outcomes) for batch in batches}
+        before = {batch.claim: len(records[batch.claim].outcomes) for batch in batches}
         asked: Counter[Claim] = Counter()
         for batch, part in zip(batches, run_all(_run, batches, executor, description="claims")):
             record = records[batch.claim]
-            record.evidence.add(part.evidence)
+            record.outcomes |= part.outcomes
             record.proofs += part.proofs
             record.unproved += part.unproved
             record.found, record.error = record.found or part.found, record.error or part.error
             asked[batch.claim] += batch.cases
         batches, round_number = [], round_number + 1
         for each, earlier in before.items():
-            record, tried = records[each], len(records[each].evidence.outcomes)
+            record, tried = records[each], len(records[each].outcomes)
             has_run_dry = 4 * (tried - earlier) < asked[each]
             if not (record.found or record.error or has_run_dry):
                 batches += _further(each, wanted[each] - tried, f"{seed}.{round_number}", tried)
@@ -108,8 +108,7 @@ def _run(batch: _Batch) -> _Record:
         if refutation is None and batch.proof_seconds is not None:
             refutation = _prove(claim, batch.proof_seconds, record)
         record.found = None if refutation is None else _counterexample(claim, refutation)
-        kept = {key: each for key, each in evidence.outcomes.items() if each.kind != "failed"}
-        record.evidence = Evidence(kept)
+        record.outcomes = evidence.outcomes
     except ClaimError as error:
         record.error = str(error)
     except Exception as error:
@@ -167,7 +166,7 @@ def _text(value: Any) -> str:
 
 
 def _result(claim: Claim, record: _Record) -> Result:
-    outcomes: Sequence[Outcome] = list(record.evidence.outcomes.values())
+    outcomes: Sequence[Outcome] = list(record.outcomes.values())
     held = [each for each in outcomes if each.kind == "held"]
     undecided = [each for each in outcomes if each.kind == "undecided"]
     tightest = max((each.closeness[0] for each in held if each.closeness), default=NO_RATIO)

@@ -1,7 +1,8 @@
 """Tables of small numbers, from which every other strategy is built.
 
-Each entry is one draw of an index into a short list of values, simplest first. So Hypothesis can
-shrink or steer one entry at a time, and repeated values make zeros and ties common.
+Each entry is an index into a short list of values, simplest first, whose repeats make zeros and
+ties common. A table is drawn as one word with a letter per entry: Hypothesis still shrinks entry by
+entry, and one draw costs far less than many.
 """
 
 from __future__ import annotations
@@ -25,11 +26,18 @@ Option = TypeVar("Option")
 # With lengths that are powers of 2, one byte is one entry when the search mutates bytes.
 WEIGHTS = (0, 1, 2, 3, 0, 1, 2, 0, 1, 0, 1, 3, 4, 5, 9, 99)
 PAYOFFS = (0, 1, -1, 2, -2, 0, 1, -1, 0, 1, -1, 3, -3, 0, 5, -7)
+_FIRST = 0xE000  # private-use letters, which match no string that Hypothesis finds in source files
 
 
 @cache
 def _indices(count: int) -> SearchStrategy[int]:
     return st.integers(0, count - 1)
+
+
+@cache
+def _words(length: int, letters: int) -> SearchStrategy[str]:
+    alphabet = st.characters(min_codepoint=_FIRST, max_codepoint=_FIRST + letters - 1)
+    return st.text(alphabet, min_size=length, max_size=length)
 
 
 def pick(draw: DrawFn, options: Sequence[Option]) -> Option:
@@ -38,8 +46,9 @@ def pick(draw: DrawFn, options: Sequence[Option]) -> Option:
 
 
 def table(draw: DrawFn, shape: tuple[int, ...], values: Sequence[int]) -> Integers:
-    index = _indices(len(values))
-    entries = [values[draw(index)] for _ in range(math.prod(shape))]
+    entries = [
+        values[ord(letter) - _FIRST] for letter in draw(_words(math.prod(shape), len(values)))
+    ]
     return np.array(entries, dtype=np.int64).reshape(shape)
 
 

@@ -1,0 +1,195 @@
+"""Search, proof and their honesty, on claims whose truth is known."""
+
+from concurrent.futures import ThreadPoolExecutor
+from fractions import Fraction
+
+import pytest
+import z3
+from hypothesis import strategies as st
+
+import mairl
+from proofs_checks import (
+    ClaimError,
+    Draws,
+    Shape,
+    assume,
+    at_least,
+    at_most,
+    claim,
+    equal,
+    log,
+    probability,
+    sqrt,
+    try_claims,
+)
+from proofs_checks.search import search
+from proofs_checks.strategies import problems
+from verify.errors import InputError
+
+tiny = problems(states=1, actions=(2, 2))
+
+
+def test_a_counterexample_is_small_and_the_certifier_confirms_it(tmp_path):
+    result = claim(lambda m: at_most(m.gap, m.one_step_gap)).run()
+    (path,) = result.save(tmp_path)
+    problem, failure = mairl.load(path), result.counterexample.failure
+    verdict = mairl.certify(*problem)
+    assert result.status == "refuted" and problem.game.shape == (1, 2)
+    assert (verdict.gap, verdict.one_step_gap) == (failure.left, failure.right)
+
+
+def test_a_true_bound_survives_with_its_tightness():
+    result = claim(lambda m: at_most(abs(m.V), 4 * m.H * m.Rmax)).run(cases=60)
+    assert (result.status, result.cases, result.met) == ("survived", 60, 60)
+    assert result.tightness == Fraction(1, 4)
+
+
+def test_steering_finds_what_random_draws_miss():
+    """Three cases in ten million fail."""
+    digits = claim(st.tuples(*[st.integers(0, 7)] * 8))(lambda row: at_most(sum(row), 54))
+    assert search(digits, 1000, "0").refutation.failure.left == 55
+    assert search(digits, 1000, "0", steer=False).refutation is None
+
+
+def test_repeats_are_not_counted():
+    assert claim(st.integers(0, 5))(lambda k: at_most(k, 5)).run().cases == 6
+
+
+def test_wide_ranges_are_tried_at_their_edges():
+    found = claim(st.integers())(lambda k: k != 0).run().counterexample
+    assert found.values == {"k": "0"}
+
+
+@pytest.mark.parametrize(
+    ("function", "message"),
+    [
+        (lambda m: (assume(m.gap == 12345), at_most(1, 0))[1], "only 0 of 40 cases met"),
+        (lambda m: [], "only 0 of 40 cases met"),
+        (lambda m: at_most(sqrt(2) * sqrt(2), 2), "were decided; in 40, the enclosure"),
+        (lambda m: at_most(m.gaps, 1), r"test_trial.py, line \d+: AttributeError"),
+        (lambda m: None, "must return or yield"),
+        (lambda m, other: True, "missing 1 required"),
+    ],
+)
+def test_what_was_not_tried_does_not_survive(function, message):
+    with pytest.raises(ClaimError, match=message):
+        claim(tiny, cases=40)(function).run()
+
+
+def needle(m):
+    """False only where one payoff is 1234/7 more than another."""
+    return m.R[0].flat[0] - m.R[0].flat[1] != Fraction(1234, 7)
+
+
+@pytest.mark.parametrize("options", [{"every_reward": True}, {"prove": Shape((2, 2))}])
+def test_z3_finds_a_needle_that_search_cannot(options):
+    assert claim(tiny, cases=20)(needle).run().status == "survived"
+    reward = claim(tiny, cases=20, **options)(needle).run().counterexample.problem.reward
+    assert reward[0, 0, 0, 0] - reward[0, 0, 0, 1] == Fraction(1234, 7)
+
+
+def test_every_reward_survives_when_true():
+    bounded = claim(problems(max_players=2), cases=10, every_reward=True)
+    result = bounded(lambda m: at_most(m.gap, m.H * m.one_step_gap)).run()
+    assert (result.status, result.met) == ("survived", 10)
+
+
+def with_branches(m, factor):
+    own = m.pi[0][0]
+    likelier = own[0] if own[0] > own[1] else own[1]
+    return at_most(1 / likelier, factor) & at_most(abs(own[0] - own[1]), sqrt(likelier))
+
+
+@pytest.mark.parametrize(
+    ("true", "false", "shape"),
+    [
+        (
+            lambda m: at_most(m.gap, m.H * m.one_step_gap),
+            lambda m: at_most(m.gap, min(m.H, 1000) * m.one_step_gap),
+            Shape((2, 2)),
+        ),
+        (
+            lambda m: with_branches(m, 2),
+            lambda m: with_branches(m, 2 - Fraction(1, 10**9)),
+            Shape((2,)),
+        ),
+        (
+            lambda m: equal(m.V[0], m.expect(m.Q[0])),
+            lambda m: equal(m.V[0], m.expect(m.R[0]) * m.H),
+            Shape((2, 1), states=2),
+        ),
+    ],
+)
+def test_proofs_tell_true_from_nearly_true(true, false, shape):
+    """The strategy reaches no counterexample, so each verdict is z3's."""
+    harmless = problems(states=1, actions=shape.actions, policy="pure", discount="1/2")
+    proved, refuted = try_claims([claim(harmless, cases=3, prove=shape)(f) for f in (true, false)])
+    assert (proved.status, refuted.status) == ("proved", "refuted")
+    assert proved.proofs[0].shape == str(shape)
+    for question in proved.proofs[0].questions:
+        solver = z3.Solver()
+        solver.from_string(question)
+        assert solver.check() == z3.unsat
+
+
+def test_an_empty_proof_is_an_error():
+    def of_three_players(m):
+        assume(m.n == 3)
+        return at_least(m.gap, 0)
+
+    with pytest.raises(ClaimError, match="a proof would be empty"):
+        claim(cases=20, prove=Shape((2, 2)))(of_three_players).run()
+
+
+def test_an_unsettled_proof_is_not_called_proved():
+    with_log = claim(tiny, cases=5, prove=Shape())(lambda m: at_most(log(1 + m.gap), 1 + m.gap))
+    hard = claim(tiny, cases=5, prove=Shape((3, 3), states=2))(lambda m: at_least(m.gap, 0))
+    results = try_claims([with_log, hard], timeout=0.3)
+    assert [each.status for each in results] == ["survived"] * 2
+    assert "logarithm" in results[0].unproved[0] and "time limit" in results[1].unproved[0]
+
+
+def test_a_simulated_refutation_states_its_error_rate():
+    def mostly_heads(extra):
+        coin = Draws([Fraction(1, 2)] * 2, 10**5 + extra)
+        return at_least(probability(lambda seen: seen[0] > seen[1], coin, runs=300), Fraction(4, 5))
+
+    found = claim(st.integers(0, 3))(mostly_heads).run().counterexample
+    low, high = found.failure.left
+    assert found.error_rate == 1e-9 and low < Fraction(1, 2) < high < Fraction(4, 5)
+
+
+def test_batches_and_an_executor_give_the_same_results(monkeypatch):
+    monkeypatch.setattr("proofs_checks.trial._BATCH", 20)
+    claims = [claim(tiny)(lambda m: at_most(m.one_step_gap, m.gap))]
+    with ThreadPoolExecutor(2) as executor:
+        parallel = try_claims(claims, cases=70, executor=executor)
+    assert parallel == try_claims(claims, cases=70)
+    assert parallel[0].cases >= 70
+
+
+@claim(tiny, cases=20, expect="survived")
+def pytest_collects_claims(m):
+    return at_least(m.W, m.V)
+
+
+def test_calling_a_false_claim_fails_like_a_test(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(AssertionError, match=r"(?s)refuted.*saved: counterexamples.mine.toml"):
+        claim(name="mine")(lambda m: at_most(m.V, 0))()
+
+
+@pytest.mark.parametrize(
+    ("build", "message"),
+    [
+        (lambda: claim(problems), r"as in problems\(\)"),
+        (lambda: claim(st.data()), "st.composite"),
+        (lambda: claim(prove=(2, 2)), "expected a shape"),
+        (lambda: claim(name="../up"), "name: use letters"),
+        (lambda: claim(expect="prooved"), "did you mean 'proved'"),
+        (lambda: Shape((2, 0)), "actions: expected a whole number"),
+    ],
+)
+def test_bad_declarations_are_named(build, message):
+    with pytest.raises(InputError, match=message):
+        build()
