@@ -30,8 +30,7 @@ class Conditions:
         self.rounding = _ROUNDING * float(1 / (1 - model.game.discount)) ** 2
         low, high, margins = self._bounds(np.eye(len(model.names) + 1))
         self.origin = low[:, 0] - self.slack, high[:, 0] - self.slack
-        self.low_slopes, self.high_slopes = low[:, 1:], high[:, 1:]
-        self.margins = margins
+        self.slopes, self.margins = (low[:, 1:], high[:, 1:]), margins
 
     def at(self, point: Floats) -> tuple[Floats, Floats]:
         low, high, _ = self._bounds(np.append(1, point)[None])

@@ -16,8 +16,8 @@ from mairl.logs.laws import Choice, Evidence, Resolvent, averaging
 from verify.integers import Floats, Mask
 
 _MOST_ENTRIES = 3e7  # of the dense influence matrix
-_MOST_SWEEPS = 3000
-_TOLERANCE = 0.02  # of the narrowest box
+_MOST_SWEEPS = 1000
+_TOLERANCE = 0.02  # of a value's own uncertainty
 
 
 class Enclosure:
@@ -119,9 +119,8 @@ class Enclosure:
         for _ in range(_MOST_SWEEPS):
             swept = self._sweep(table, top)
             swept += reach * np.minimum((swept - top).max(axis=1, keepdims=True), 0)
-            progress, top = (top - swept).max(axis=1), np.minimum(top, swept)
-            narrowest = _split(top)[1].min(axis=1, where=self.visited, initial=np.inf)
-            if (reach * progress <= np.maximum(_TOLERANCE * narrowest, 1e-9 * sizes)).all():
+            progress, top = top - swept, np.minimum(top, swept)
+            if (reach * progress <= _TOLERANCE * _split(top)[1] + 1e-9 * sizes[:, None]).all():
                 break
         return top
 

@@ -96,8 +96,7 @@ def read_slack(slack: Number) -> float:
 
 def find_ranges(evidence: Evidence, model: RewardModel, delta: float, slack: float) -> Ranges:
     conditions = Conditions(evidence, model, slack or None)
-    slopes, origin = (conditions.low_slopes, conditions.high_slopes), np.zeros(len(model.names))
-    search = Search(conditions.at, *slopes, model.limits, [origin], [conditions.origin[0]])
+    search = Search(conditions.at, conditions.origin, conditions.slopes, model.limits)
     if (box := search.ends()) is None:
         return Ranges({}, True, delta, slack, True, {})
     ends = dict(zip(model.names, map(_rounded_out, *box)))

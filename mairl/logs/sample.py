@@ -81,9 +81,9 @@ class Sample:
 
     def resampled(self, rng: np.random.Generator) -> Evidence:
         """The frequencies in one bootstrap draw of the units."""
-        weights, game = rng.poisson(self.repeats), self.counts.game
-        if subjects := self.n_subjects:
-            weights[:subjects] = rng.multinomial(subjects, np.full(subjects, 1 / subjects))
+        game, subjects = self.counts.game, self.n_subjects
+        weights = np.bincount(rng.integers(subjects or 1, size=subjects), minlength=subjects)
+        weights = np.append(weights, rng.poisson(self.repeats[subjects:]))
         cells, moves = weights @ self.units, None
         if not self.known_transitions:
             moves = self.counts.transitions.copy()

@@ -23,6 +23,7 @@ from verify.errors import InputError
 from verify.integers import Floats
 
 Interval = tuple[float | None, float | None]
+Bounds = tuple[Floats, Floats]
 _BLUR = 100  # margins; a smaller difference is rounding
 _BATCH = 20  # resamples
 
@@ -81,24 +82,20 @@ def _refits(sample: Sample, model: RewardModel, seed: int, draws: range) -> Floa
 def slack_needed(evidence: Evidence, model: RewardModel) -> float:
     """A lower bound on the least slack of every model that the evidence allows."""
     conditions = Conditions(evidence, model, 0.0)
-    slopes = (conditions.low_slopes, conditions.high_slopes)
-    return _minimum(conditions, conditions.origin[0], *slopes)[0]
+    return _minimum(conditions, conditions.origin, conditions.slopes)[0]
 
 
-def _minimum(
-    conditions: Conditions, values: Floats, low: Floats, high: Floats
-) -> tuple[float, Floats]:
+def _minimum(conditions: Conditions, origin: Bounds, slopes: Bounds) -> tuple[float, Floats]:
     """The least t >= 0 with g(θ) - t <= 0, and a θ for it."""
 
     def evaluate(point: Floats) -> tuple[Floats, Floats]:
         least, most = conditions.at(point[1:])
         return least - point[0], most - point[0]
 
-    limits, t = np.insert(conditions.model.limits, 1, 0, axis=1), np.eye(low.shape[1] + 1)[0]
-    slopes = (np.insert(side, 0, -1, axis=1) for side in (low, high))
-    search = Search(evaluate, *slopes, limits, [0 * t], [values])  # type: ignore[call-arg,arg-type]
+    low, high = (np.insert(side, 0, -1, axis=1) for side in slopes)
+    search = Search(evaluate, origin, (low, high), np.insert(conditions.model.limits, 1, 0, axis=1))
     search.box[0, 0] = 0
-    best, point = search.greatest(-t)
+    best, point = search.greatest(-search.axes[0])
     if best == -math.inf:
         raise InputError("bound: no value of the unknown parameters keeps every reward within it")
     return max(0.0, -best), point[1:]
@@ -107,18 +104,17 @@ def _minimum(
 def _fit(evidence: Evidence, model: RewardModel) -> tuple[Floats, bool]:
     """The ends [2, 1 + k] of the least slack and of its θ, and whether anything unseen matters."""
     conditions = Conditions(evidence, model, 0.0)
-    low = np.column_stack([conditions.origin[0], conditions.low_slopes])
-    high = np.column_stack([conditions.origin[1], conditions.high_slopes])
+    low, high = map(np.column_stack, zip(conditions.origin, conditions.slopes))
     blur = _BLUR * conditions.margins
     middle, is_sure = (low + high) / 2, high - low <= blur
     low, high = (np.where(is_sure, middle, side) for side in (low, high))
     low, high = (np.where(abs(side) <= blur, 0, side) for side in (low, high))
-    least, point = _minimum(conditions, low[:, 0], low[:, 1:], high[:, 1:])
+    slopes = low[:, 1:], high[:, 1:]
+    least, point = _minimum(conditions, (low[:, 0], high[:, 0]), slopes)
     noise = (conditions.margins @ abs(np.append(1, point))).max(initial=0)
     conditions.slack = least + noise
-    values = low[:, 0] - conditions.slack
-    search = Search(conditions.at, low[:, 1:], high[:, 1:], model.limits, [0 * point], [values])
-    box = search.ends()
+    origin = low[:, 0] - conditions.slack, high[:, 0] - conditions.slack
+    box = Search(conditions.at, origin, slopes, model.limits).ends()
     box = np.tile(point, (2, 1)) if box is None else box
     is_point = np.isclose(box[0], box[1], rtol=1e-7, atol=0) | (box[1] - box[0] <= _BLUR * noise)
     box = np.where(is_point & np.isfinite(box).all(axis=0), point, box)
