@@ -3,6 +3,8 @@
 `__init__.pyi` lists the public names. Each loads on first use, so the command line starts fast.
 """
 
+import sys
+
 import lazy_loader
 
 import verify
@@ -15,3 +17,8 @@ if not getattr(verify, "PART_OF_MAIRL", False):
 
 __version__ = "0.1.0"
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+
+if "IPython" in sys.modules:  # games and results show as tables in notebooks
+    from mairl.teaching.display import register
+
+    register()

@@ -26,14 +26,14 @@ class Closed(Rationals):
 class DeferredRows(Deferred):
     """Float distributions whose exact closing waits, like their exact reading."""
 
-    def __init__(self, given: Floats, indptr: Integers, sums: Floats) -> None:
-        floats = given.ravel()
+    def __init__(self, entries: Deferred, indptr: Integers, sums: Floats) -> None:
+        floats = entries.floats.ravel()
         # Leaving rounding alone costs no more accuracy than closing it in floats would.
         if np.abs(sums - 1).max() > 2.0**-51:
             floats = floats.copy()
             floats[_largest_entries(floats, indptr)] += 1 - sums
-        super().__init__(floats.reshape(given.shape))
-        self.given, self._indptr = given, indptr
+        super().__init__(entries.given, floats.reshape(entries.shape))
+        self._indptr = indptr
 
     @cached_property
     def settled(self) -> Rationals:
@@ -74,11 +74,11 @@ def distributions(
         row = int(np.searchsorted(indptr, position, side="right")) - 1
         value = for_people(entries.ravel()[position])
         raise InputError(f"{name_row(row)}: the probability {value} is negative")
-    if deferred:
+    if deferred and isinstance(entries, Deferred):
         float_sums = _row_sums(entries.floats.ravel(), indptr)
         for row in np.flatnonzero(np.abs(float_sums - 1) > np.max(tolerances))[:1].tolist():
             raise _bad_sum(name_row(row), entries.ravel()[indptr[row] : indptr[row + 1]].sum())
-        return DeferredRows(entries.floats, indptr, float_sums)
+        return DeferredRows(entries, indptr, float_sums)
     flat = entries.ravel()
     sums = flat.segment_sums(indptr)
     if sums.divisors is None and (sums.numerators == sums.denominator).all():

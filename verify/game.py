@@ -153,7 +153,7 @@ class Game(Layout):
         indices = np.append(rows.indices, 0)[source]
         indices[indptr[idle]] = idle // self.n_joint
         if type(rows.data) is Deferred:
-            data: Rationals = Deferred(np.append(rows.data.floats, 1.0))
+            data: Rationals = Deferred(np.append(rows.data.given, rows.data.given.dtype.type(1)))
         else:
             data = Rationals.concatenate([rows.data, Rationals.of([1])])
         if np.ndim(tolerances):

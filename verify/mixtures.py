@@ -51,9 +51,7 @@ class FloatGame:
         self.game, self.discount, rows = game, float(game.discount), game.transitions
         room = max(_DENSE_ENTRIES, 4 * len(rows.data))
         self.is_dense = game.n_states <= _DENSE_STATES and math.prod(rows.shape) <= room
-        self.transitions: Any = np.zeros(rows.shape) if self.is_dense else rows.floats
-        if self.is_dense:
-            self.transitions[rows.row_of_entry, rows.indices] = rows.data.floats
+        self.transitions: Any = rows.dense_with(rows.data.floats) if self.is_dense else rows.floats
         self.most_successors = int(np.diff(rows.indptr).max())
         self.is_large = len(rows.data) > _LARGE_ENTRIES
         self.mixes_slowly = False  # once one chain does, the game's others are factored at once

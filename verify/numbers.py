@@ -14,6 +14,7 @@ from numbers import Rational
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from verify.errors import InputError, TooLarge, quoted
 
@@ -84,25 +85,58 @@ def exact(value: object, where: str = "number") -> Fraction:
 
 def float_ratio(value: Any) -> tuple[int, int]:
     """The numerator and denominator that a finite float stands for."""
-    width = getattr(value, "itemsize", 8)
-    if width >= 8:
-        value, width = float(value), 8
-    digits, largest_denominator = _PRECISION[width]
-    shortest = str(value)
-    if significant_digits(shortest) <= digits:
+    if getattr(value, "itemsize", 8) < 8:
+        return narrow_ratio(float(value), float(widened_floats(np.array([value]))[0]))
+    value = float(value)
+    if significant_digits(shortest := repr(value)) <= _PRECISION[8][0]:
         return Decimal(shortest).as_integer_ratio()
     # Walk the convergents of the continued fraction; the first that rounds back is the simplest.
-    binary = top, bottom = float(value).as_integer_ratio()
+    binary = top, bottom = value.as_integer_ratio()
     p, q, earlier_p, earlier_q = 1, 0, 0, 1
     while bottom:
         whole, remainder = divmod(top, bottom)
         top, bottom = bottom, remainder
         p, q, earlier_p, earlier_q = whole * p + earlier_p, whole * q + earlier_q, p, q
-        if q > largest_denominator:
+        if q > _PRECISION[8][1]:
             break
-        if type(value)(p / q) == value:
+        if p / q == value:
             return p, q
     return binary
+
+
+def widened_floats(narrow: NDArray[Any]) -> NDArray[np.float64]:
+    """What float32 or float16 numbers stand for, as float64: the rule, at their own precision."""
+    digits, largest_denominator = _PRECISION[narrow.itemsize]
+    given = narrow.ravel()
+    wide = given.astype(np.float64)
+    with np.errstate(all="ignore"):
+        power = digits - 1 - np.floor(np.log10(np.abs(wide)))
+        up, down = 10 ** np.maximum(power, 0), 10 ** np.maximum(-power, 0)
+        decimals = np.rint(wide * up / down) * down / up
+        is_decimal = decimals.astype(narrow.dtype) == given
+        wide[is_decimal] = decimals[is_decimal]
+        left = np.flatnonzero(~is_decimal & (given != 0))
+        rest, q, earlier_q = np.abs(wide[left]), np.ones(len(left)), np.zeros(len(left))
+        while len(left):  # q runs through the denominators of each one's convergents
+            fractions = np.rint(wide[left] * q) / q
+            fits = fractions.astype(narrow.dtype) == given[left]
+            wide[left[fits]] = fractions[fits]
+            rest = 1 / (rest - np.floor(rest))
+            q, earlier_q = np.floor(rest) * q + earlier_q, q
+            more = ~fits & (q <= largest_denominator)
+            left, rest, q, earlier_q = left[more], rest[more], q[more], earlier_q[more]
+    return wide.reshape(narrow.shape)
+
+
+def narrow_ratio(binary: float, widened: float) -> tuple[int, int]:
+    """The exact number behind one of `widened_floats`' results."""
+    if widened == binary:
+        return binary.as_integer_ratio()
+    digits, largest_denominator = _PRECISION[4]
+    decimal = Decimal(f"{widened:.{digits}g}")
+    if math.isclose(decimal, widened, rel_tol=1e-15):  # powers of ten are inexact beyond 10^22
+        return decimal.as_integer_ratio()
+    return Fraction(widened).limit_denominator(largest_denominator).as_integer_ratio()
 
 
 def significant_digits(decimal: str) -> int:

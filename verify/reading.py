@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from verify import integers
 from verify.errors import InputError, quoted
 from verify.integers import Floats, Integers
-from verify.numbers import exact, float_ratio
+from verify.numbers import exact, float_ratio, narrow_ratio, widened_floats
 from verify.rationals import Rationals, Rearrangement, frozen
 
 # How far from 1 a row may sum if it holds a float of this type.
@@ -25,13 +25,15 @@ Namer = Callable[[tuple[int, ...]], str]
 class Deferred(Rationals):
     """Numbers given as floats. Their exact reading waits until something needs it."""
 
-    def __init__(self, floats: Floats) -> None:
-        self.shape = floats.shape
-        self.floats = self.given = frozen(floats)
+    def __init__(self, given: NDArray[Any], floats: Floats | None = None) -> None:
+        self.shape, self.given = given.shape, frozen(given)
+        if floats is None:
+            floats = given if given.itemsize == 8 else widened_floats(given)
+        self.floats = frozen(floats)
 
     @cached_property
     def settled(self) -> Rationals:
-        return _from_floats(self.floats)
+        return _from_floats(self.given)
 
     @property
     def numerators(self) -> Integers:  # type: ignore[override]
@@ -52,10 +54,10 @@ class Deferred(Rationals):
     def rearranged(self, move: Rearrangement) -> Rationals:
         if "settled" in vars(self):
             return self.settled.rearranged(move)
-        return Deferred(move(self.floats))
+        return Deferred(move(self.given), None if self.floats is self.given else move(self.floats))
 
     def where(self, keep: NDArray[Any], otherwise: Integers | int = 0) -> Rationals:
-        return Deferred(np.where(keep, self.floats, otherwise))
+        return Deferred(np.where(keep, self.given, otherwise).astype(self.given.dtype, copy=False))
 
 
 def read_array(
@@ -102,8 +104,10 @@ def _stacked(items: list[Any] | tuple[Any, ...], where: str) -> tuple[Rationals,
             raise InputError(
                 f"{where}[{position}] has shape {part.shape}, but {where}[0] has shape {shape}"
             )
-    if all(type(part) is Deferred for part in parts):
-        return Deferred(np.stack([part.floats for part in parts])), TOLERANCE[float]
+    if all(type(part) is Deferred and part.given.dtype == parts[0].given.dtype for part in parts):
+        return Deferred(np.stack([part.given for part in parts])), TOLERANCE[
+            parts[0].given.dtype.type
+        ]
     if not any(np.any(each) for each in tolerances):
         return Rationals.stack(parts), 0.0
     return Rationals.stack(parts), np.stack([np.broadcast_to(each, shape) for each in tolerances])
@@ -114,9 +118,8 @@ def _read_floats(array: NDArray[Any], place: Namer) -> tuple[Rationals, Toleranc
     if not finite.all():
         index = _index(int(finite.argmin()), array.shape)
         exact(array[index], place(index))  # raises
-    if array.itemsize < 8:
-        return _from_floats(array), TOLERANCE[array.dtype.type]
-    return Deferred(array.astype(np.float64, order="C")), TOLERANCE[float]
+    kind = array.dtype.type if array.itemsize < 8 else np.float64
+    return Deferred(array.astype(kind, order="C")), TOLERANCE[kind]
 
 
 def _read_objects(array: NDArray[Any], place: Namer) -> tuple[Rationals, Tolerances]:
@@ -161,7 +164,10 @@ def _from_floats(array: NDArray[Any]) -> Rationals:
                 if (scaled / scale == array).all():  # every entry is a short decimal
                     return Rationals(scaled.astype(np.int64), scale)
     distinct, codes = np.unique(array.ravel(), return_inverse=True)
-    ratios = [float_ratio(value) for value in distinct]
+    if array.itemsize == 8:
+        ratios = list(map(float_ratio, distinct.tolist()))
+    else:
+        ratios = list(map(narrow_ratio, distinct.tolist(), widened_floats(distinct).tolist()))
     numbers = Rationals.from_ratios([top for top, _ in ratios], [bottom for _, bottom in ratios])
     return numbers[codes].reshape(array.shape)
 

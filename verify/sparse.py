@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from verify import integers
 from verify.integers import Integers
@@ -56,14 +57,22 @@ class SparseRows:
     @cached_property
     def floats(self) -> Any:
         """The matrix as a SciPy `csr_array`."""
+        return self.scipy_with(self.data.floats)
+
+    def scipy_with(self, entries: NDArray[Any]) -> Any:
+        """The SciPy matrix that has these entries in place of `data`."""
         from scipy.sparse import csr_array
 
         indptr = self.indptr.astype(self.indices.dtype) if len(self.data) < 2**31 else self.indptr
-        return csr_array((self.data.floats, self.indices, indptr), shape=self.shape)
+        return csr_array((entries, self.indices, indptr), shape=self.shape)
+
+    def dense_with(self, entries: NDArray[Any]) -> NDArray[Any]:
+        dense = np.zeros(self.shape, dtype=entries.dtype)
+        dense[self.row_of_entry, self.indices] = entries
+        return dense
 
     def dense(self) -> Rationals:
-        source = np.zeros(self.shape, dtype=np.int64)
-        source[self.row_of_entry, self.indices] = np.arange(1, len(self.data) + 1)
+        source = self.dense_with(np.arange(1, len(self.data) + 1))
         return Rationals.concatenate([Rationals.zeros(1), self.data])[source]
 
     def entries_of(self, rows: Integers) -> tuple[Integers, Integers]:

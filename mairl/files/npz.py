@@ -198,7 +198,7 @@ class _Archive:
             return Problem.from_template(template, self.values, self.definitions, title=title)
         rows = SparseRows(indptr, indices, read_array(entries, "transitions")[0], layout.n_states)
         if isinstance(entries, np.ndarray):  # floats keep the right to be closed
-            rows = rows.floats
+            rows = rows.scipy_with(entries)
         game = Game(rows, header["discount"], start=start, **names)
         return Problem(game, policy if joint is None else JointPolicy(joint), reward, title=title)
 

@@ -6,7 +6,7 @@ import flint
 import numpy as np
 import pytest
 
-from verify import linear
+from verify import lifting, linear
 from verify.errors import TooLarge
 from verify.rationals import Rationals
 from verify.sparse import SparseRows
@@ -45,18 +45,19 @@ def by_flint(matrix, right):
 )
 def test_lifting_alone_finds_the_solution(size, bits, right_bits, band, monkeypatch):
     monkeypatch.delattr(linear, "_by_flint")
+    monkeypatch.setattr(linear, "_TINY", 0)
     matrix, right = random_system(size, bits, right_bits, size + bits, band)
     solution = linear.solve(SparseRows.from_dense(Rationals(matrix)), Rationals(right))
     assert solution.tolist() == by_flint(matrix, right)
 
 
 def test_a_matrix_that_defeats_floats():
-    hilbert = Rationals.of([[Fraction(1, i + j + 1) for j in range(30)] for i in range(30)])
-    answer = Rationals.of([Fraction(k, 7) for k in range(30)])
+    hilbert = Rationals.of([[Fraction(1, i + j + 1) for j in range(45)] for i in range(45)])
+    answer = Rationals.of([Fraction(k, 7) for k in range(45)])
     assert linear.solve(SparseRows.from_dense(hilbert), (hilbert * answer).sum(1)) == answer
 
 
-@pytest.mark.parametrize("size", [3, 40])
+@pytest.mark.parametrize("size", [3, 50])
 def test_singular(size):
     matrix, right = random_system(size, 7, 7, 0)
     matrix[1] = 3 * matrix[0]
@@ -79,4 +80,4 @@ def test_continued_fractions_recover_a_denominator(bits):
     fraction = Fraction(3 ** (bits * 5 // 8) + 1, 7 ** (bits // 3 + 1))
     precision = 2 * fraction.denominator.bit_length() + 40
     scaled = int(fraction * 2**precision) + 5
-    assert linear._denominator(scaled, precision, 8) == fraction.denominator
+    assert lifting._denominator(scaled, precision, 8) == fraction.denominator

@@ -102,3 +102,24 @@ def test_decimals_at_any_magnitude():
     assert to_decimal(Fraction(10**400, 3)) == "3.33333e+399"
     assert to_decimal(Fraction(-2, 3 * 10**400)) == "-6.66667e-401"
     assert for_people(Fraction(60, 49)) == "60/49 (1.22449)"
+
+
+def test_float32_by_a_plain_reading_of_the_rule():
+    rng = np.random.default_rng(0)
+    ratios = rng.integers(-999, 999, 1000) / rng.integers(1, 1500, 1000)
+    decimals = [
+        float(f"{x:.4g}") for x in rng.normal(size=1000) * 10.0 ** rng.integers(-30, 30, 1000)
+    ]
+    values = np.concatenate([rng.normal(size=1000), ratios, decimals]).astype(np.float32)
+
+    def meaning(value):
+        if len(Decimal(str(value)).normalize().as_tuple().digits) <= 6:
+            return Fraction(str(value))
+        near = Fraction(float(value)).limit_denominator(1000)
+        return near if np.float32(near) == value else Fraction(float(value))
+
+    table = Rationals.of(values)
+    np.testing.assert_allclose(table.floats, [float(meaning(x)) for x in values], rtol=4 * 2.0**-53)
+    for value, ours in zip(values, table.tolist()):
+        # Above 4, several fractions may round to one float32.
+        assert ours == meaning(value) or (abs(value) > 4 and np.float32(ours) == value)
