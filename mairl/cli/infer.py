@@ -36,7 +36,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="all seats play one policy; pair the states that swap when the seats do",
     )
     add("--both-views", action="store_true", help="each round is listed once for each seat")
-    add("--resamples", metavar="N", default=0, help="bootstrap draws for the least slack")
+    add("--resamples", metavar="N", default=0, help="bootstrap the fits' intervals")
     add("--seed", metavar="S", default=0, help="default: 0")
     kinds.add_arguments(parser)
 

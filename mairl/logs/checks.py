@@ -7,6 +7,7 @@ with probability at most delta.
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -20,6 +21,8 @@ from verify.integers import Floats, Integers
 
 def doubts(tally: Tally, sample: Sample, delta: float) -> Iterator[str]:
     game = tally.game
+    if sample.views > 1:  # copies are no evidence
+        tally = replace(tally, times=-(-tally.times // sample.views))
     if (state := _correlated_state(tally, delta)) is not None:
         place = f" in {quoted(game.states[state])}" * (game.n_states > 1)
         yield (

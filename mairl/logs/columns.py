@@ -17,7 +17,7 @@ _ROLES = (*STANDARD, "actions", "cluster")
 _SEVERAL = ("episode", "actions")
 _BOOKKEEPING = re.compile(
     r"(.*_)?(rewards?|payoffs?|id)(_.*)?|reward\d+|unnamed.*|index|t|time|timestamp|date|round"
-    r"|period|session|treatment|seed|done|terminated|truncated|notes?|comments?|"
+    r"|period|session|treatment|seed|done|terminated|truncated|notes?|comments?|remarks?|"
 )
 
 

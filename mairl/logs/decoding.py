@@ -21,7 +21,7 @@ from verify.names import Names
 
 MAX_ACTIONS = 1000  # per player, where no game lists them
 BLANK, UNKNOWN = -1, -2
-_MISSING = {"NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null"}
+MISSING = {"NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +54,7 @@ class Column:
 
     def names(self) -> set[str]:
         present = np.flatnonzero(np.bincount(self.codes)).tolist()
-        return {plain(self.spellings[code]) for code in present} - _MISSING - {""}
+        return {plain(self.spellings[code]) for code in present} - MISSING - {""}
 
 
 def plain(spelling: str) -> str:
@@ -88,7 +88,7 @@ class Vocabulary:
         for form in (spelling, plain(spelling)):
             if form in self.names.positions:
                 return self.names.positions[form]
-        is_blank = not spelling or spelling in _MISSING
+        is_blank = not spelling or spelling in MISSING
         return self._loosely.get(self._loose(spelling), BLANK if is_blank else UNKNOWN)
 
     def codes(self, column: Column) -> Integers:
@@ -214,7 +214,7 @@ class Decoder:
 
     def _layout(self) -> Game:
         """The game as far as the log shows it. A state that is logged without actions ends play."""
-        roles, actions = self.roles, [self._names(key) for key in self.roles.actions]
+        roles, actions = self.roles, [_uncapitalised(self._names(k)) for k in self.roles.actions]
         for player, names in zip(roles.players, actions):
             if not 0 < len(names) <= MAX_ACTIONS:
                 raise (TooLarge if names else InputError)(
@@ -222,7 +222,7 @@ class Decoder:
                     f" values, and a player's takes 1 to {MAX_ACTIONS:,}; name the players' columns"
                     " with --column actions=NAME,NAME, or pass --game"
                 )
-        states = self._names(roles.state, roles.next_state) or ["s0"]
+        states = _uncapitalised(self._names(roles.state, roles.next_state)) or ["s0"]
         codes = self._codes(roles.state, Vocabulary(states), "state", 0)
         acted = self._codes(roles.actions[0], Vocabulary(actions[0]), "action", BLANK) >= 0
         for key, names in zip(roles.actions[1:], actions[1:]):
@@ -233,19 +233,34 @@ class Decoder:
 
     def _guesses(self, game: Game) -> tuple[str, ...]:
         """What the reader decided without a game to go by."""
-        read, notes = self.roles.read, []
-        unread = [name for k, name in enumerate(self.sheet.header) if name and str(k) not in read]
-        if unread:
-            notes.append(f"Columns not taken for players: {', '.join(map(quoted, unread))}.")
-        for names in (game.states, *game.actions):
-            first: dict[str, str] = {}
-            twins = [name for name in names if first.setdefault(name.casefold(), name) != name]
-            notes += [
-                f"{quoted(first[name.casefold()])} and {quoted(name)} differ only in case, and are"
-                " counted apart; with a game, its spelling stands for both."
-                for name in twins[:1]
-            ]
+        roles, notes = self.roles, []
+        header, read = enumerate(self.sheet.header), roles.read
+        unread = ", ".join(quoted(name) for k, name in header if name and str(k) not in read)
+        if unread or game.n_players > 2:
+            notes.append(
+                f"Taken for the players' columns: {', '.join(map(quoted, game.players))}"
+                f"{f'; not read: {unread}' * bool(unread)}. --column actions=... changes that."
+            )
+        keys = [(roles.state, roles.next_state), *zip(roles.actions)]
+        for columns, names in zip(keys, (game.states, *game.actions)):
+            for name in [name for name in self._names(*columns) if name not in names.positions][:1]:
+                kept = names[Vocabulary(names).code(name)]
+                notes.append(f"{quoted(name)} is read as {quoted(kept)}.")
         return tuple(dict.fromkeys(notes))
+
+
+def _uncapitalised(names: list[str]) -> list[str]:
+    """Without the words that are others in capitals. In short codes, as `Cd`, case may matter."""
+    spellings: dict[str, set[str]] = {}
+    for name in names:
+        spellings.setdefault(name.casefold(), set()).add(name)
+    typed = {
+        name
+        for word, forms in spellings.items()
+        if len(word) > 2 and forms <= {word, word.capitalize(), word.upper()}
+        for name in sorted(forms)[:-1]
+    }
+    return [name for name in names if name not in typed]
 
 
 def _everywhere(columns: Iterable[Column], test: Callable[[str, str], bool]) -> Mask:

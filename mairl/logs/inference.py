@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from mairl.logs import wording
+from mairl.logs.bootstrap import bootstrapped
 from mairl.logs.columns import Columns
 from mairl.logs.estimates import Estimate
 from mairl.logs.laws import Evidence
@@ -16,7 +17,7 @@ from mairl.logs.ranges import Ranges, find_ranges, read_slack
 from mairl.logs.reader import as_game, read_tally
 from mairl.logs.rewards import RewardModel
 from mairl.logs.sample import Sample, Symmetry
-from mairl.logs.slack import LeastSlack, least_slack, slack_needed, with_bootstrap
+from mairl.logs.slack import LeastSlack, least_slack, slack_needed
 from mairl.sampling.arguments import Number, positive, probability, whole
 from verify.errors import InputError
 from verify.game import Game
@@ -85,8 +86,8 @@ def infer(
     more than `slack` by one deviation. The problem's own policy is not used.
 
     `symmetric` pools the seats: True, or `{state: its mirror image}`. `both_views` says that each
-    round is listed once for each seat, with that seat first. `resamples` bootstrap draws give the
-    least slack its intervals. Intervals of fits are clustered by agent if the log has agent ids.
+    round is listed once for each seat, with that seat first. `resamples` bootstrap draws give both
+    fits percentile intervals. Intervals of fits are clustered by agent if the log has agent ids.
     """
     game, risk, allowed = as_game(problem), probability(delta, "delta"), read_slack(slack)
     draws, seed = whole(resamples, "resamples", 0), whole(seed, "seed", 0)
@@ -107,11 +108,13 @@ def infer(
         return Inference(estimate, Ranges({}, False, risk, allowed, True, {}))
     evidence = Evidence.within(sample.counts, model.game, risk, is_known)
     ranges, least = find_ranges(evidence, model, risk, allowed), least_slack(sample, model)
-    if draws:
-        least = with_bootstrap(least, sample, model, risk, draws, seed, executor)
     needed = slack_needed(evidence, model) if ranges.empty else None
-    result = Inference(estimate, ranges, needed, least)
     try:
-        return replace(result, logit=fit_logit(sample, model, risk))
+        logit, no_logit = fit_logit(sample, model, risk), None
     except NoFit as reason:
-        return replace(result, no_logit=str(reason))
+        logit, no_logit = None, str(reason)
+    if draws:
+        least, logit = bootstrapped(
+            least, logit, sample, model, delta=risk, resamples=draws, seed=seed, executor=executor
+        )
+    return Inference(estimate, ranges, needed, least, logit, no_logit)

@@ -17,7 +17,7 @@ import numpy as np
 from mairl.logs.laws import Evidence, Resolvent, averaging
 from mairl.logs.rewards import RewardModel
 from mairl.logs.sample import Sample
-from mairl.logs.slack import Interval
+from mairl.logs.slack import Interval, interval
 from verify import integers
 from verify.integers import Floats
 
@@ -41,6 +41,7 @@ class Logit:
     explained: float
     subjects: int  # 0 if choices are taken as independent
     left_out: int  # choices whose worth rests on what the log never shows
+    method: str = "sandwich"  # or "bootstrap"
 
 
 class NoFit(Exception):
@@ -122,40 +123,61 @@ class _Seat:
         return np.asarray(integers.spread(flows, seen.indptr) * (values.T[seen.indices] - means))
 
 
+@dataclass(frozen=True, eq=False)
+class Peak:
+    """The greatest likelihood. `basis` spans the directions of β that it depends on."""
+
+    seats: list[_Seat]
+    beta: Floats
+    basis: Floats
+    values: Floats  # (λ, θ), with NaN for what is not identified
+
+    @staticmethod
+    def of(evidence: Evidence, model: RewardModel) -> Peak:
+        seats = [_Seat(evidence, model.tables[player], player) for player in model.players]
+        n_choices, beta = sum(seat.visits.sum() for seat in seats), np.zeros(len(model.names) + 1)
+        information = _likelihood(seats, beta)[2] / max(n_choices, 1)
+        spreads = np.sqrt(np.diag(information))
+        sizes = abs(model.tables).max(axis=(0, 2)) / float(1 - model.game.discount)
+        scales = np.divide(1, spreads, out=0 * beta, where=spreads > _NEGLIGIBLE * sizes)
+        basis, is_identified = _directions(scales[:, None] * information * scales)
+        if not is_identified[0]:  # the known rewards set no scale
+            beta[0], scales[0] = 1, 0
+            basis, is_identified = _directions(scales[:, None] * information * scales)
+        if not basis.size:
+            raise NoFit("the log has no choice between actions whose worth it shows to differ")
+        basis *= scales[:, None]
+        beta -= basis @ (basis.T @ information @ beta)  # start from even chances
+        beta = _maximize(seats, beta, basis)
+        values = np.full(len(beta), np.nan)
+        if abs(beta[0]) > _NEGLIGIBLE * scales[0]:
+            values[is_identified] = beta[is_identified] / beta[0]
+        values[0] = beta[0] if is_identified[0] else np.nan
+        return Peak(seats, beta, basis, values)
+
+    def influences(self, sample: Sample) -> Floats:
+        """What one more count in each cell adds to β."""
+        information, basis = _likelihood(self.seats, self.beta)[2], self.basis
+        inverse = basis @ np.linalg.solve(basis.T @ information @ basis, basis.T)
+        return np.asarray(sum(seat.influences(self.beta, sample) for seat in self.seats) @ inverse)
+
+
 def fit_logit(sample: Sample, model: RewardModel, delta: float) -> Logit:
-    seats = [_Seat(sample.evidence, model.tables[player], player) for player in model.players]
-    n_choices, size = sum(int(seat.visits.sum()) for seat in seats), len(model.names) + 1
-    uniform, _, information = _likelihood(seats, np.zeros(size))
-    spreads = np.sqrt(np.diag(information) / max(n_choices, 1))
-    sizes = abs(model.tables).max(axis=(0, 2)) / float(1 - model.game.discount)
-    scales = np.divide(1, spreads, out=np.zeros(size), where=spreads > _NEGLIGIBLE * sizes)
-    correlations = scales[:, None] * information * scales / max(n_choices, 1)
-    basis, is_identified = _directions(correlations)
-    beta = np.zeros(size)
-    if not (has_scale := is_identified[0]):
-        beta[0], correlations[0], correlations[:, 0] = 1, 0, 0
-        basis, is_identified = _directions(correlations)
-    if not basis.size:
-        raise NoFit("the log has no choice between actions whose worth it shows to differ")
-    basis *= scales[:, None]
-    beta -= basis @ (basis.T @ information @ beta) / n_choices  # start from even chances
-    beta = _maximize(seats, beta, basis)
-    likelihood, _, information = _likelihood(seats, beta)
-    inverse = basis @ np.linalg.solve(basis.T @ information @ basis, basis.T)
-    covariance = sample.covariance(sum(seat.influences(beta, sample) for seat in seats) @ inverse)
+    peak = Peak.of(sample.evidence, model)
+    seats, beta, is_known = peak.seats, peak.beta, ~np.isnan(peak.values)
+    covariance = sample.covariance(peak.influences(sample))
     limit = _quantile(delta, sample.n_subjects)
-    error = limit * math.sqrt(covariance[0, 0]) if math.isfinite(limit) else None
-    precision = float(beta[0])
-    spread = (None, None) if error is None else (precision - error, precision + error)
-    is_given = is_identified & (abs(precision) > _NEGLIGIBLE * scales[0] * has_scale)
-    found = {name: k for k, name in enumerate(model.names, 1) if is_given[k]}
-    best = sum(_own_likelihood(seat) for seat in seats)
+    error = limit * math.sqrt(covariance[0, 0] or 1e-300)
+    likelihood, uniform = (_likelihood(seats, each)[0] for each in (beta, 0 * beta))
+    best, places = sum(map(_own_likelihood, seats)), list(enumerate(model.names, 1))
     return Logit(
-        precision,
-        spread if has_scale else None,
-        dict.fromkeys(model.names) | {name: float(beta[k] / beta[0]) for name, k in found.items()},
-        dict.fromkeys(model.names, (None, None))
-        | {name: _fieller(beta, covariance, k, limit) for name, k in found.items()},
+        float(beta[0]),
+        interval(beta[0] - error, beta[0] + error) if is_known[0] else None,
+        {name: float(peak.values[k]) if is_known[k] else None for k, name in places},
+        {
+            name: _fieller(beta, covariance, k, limit) if is_known[k] else (None, None)
+            for k, name in places
+        },
         likelihood,
         (likelihood - uniform) / (best - uniform) if best > uniform + _NEGLIGIBLE else 1.0,
         sample.n_subjects,

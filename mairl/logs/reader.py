@@ -14,7 +14,7 @@ import numpy as np
 import polars as pl
 
 from mairl.logs.columns import Columns, Roles, expected_headings, find_roles
-from mairl.logs.decoding import BLANK, MAX_ACTIONS, Decoder
+from mairl.logs.decoding import BLANK, MAX_ACTIONS, MISSING, Decoder
 from mairl.logs.log import Log, Steps, Tally
 from mairl.logs.sheets import SURPLUS, Sheet, open_sheet
 from verify.errors import InputError, quoted
@@ -173,10 +173,14 @@ def _episodes(decoder: Decoder, timing: pl.DataFrame) -> tuple[Integers, pl.Seri
     if not keys:
         return np.arange(size), pl.Series(np.arange(size))
     ids = timing.select(pl.concat_str(keys, separator=", ") if len(keys) > 1 else keys).to_series()
+    runs = ids.rle().struct.unnest().with_columns(pl.col("value").str.normalize("NFKC"))
+    is_absent = runs["value"].is_in(MISSING) | runs["value"].str.contains(r"^#[A-Z/0]+[!?]$")
     decoder.refuse(
-        ids.is_null().to_numpy(), lambda _: "the episode is blank; fill it in on every row"
+        np.repeat(is_absent.fill_null(True).to_numpy(), runs["len"].to_numpy()),
+        lambda row: (
+            f"the episode is {quoted(ids[row]) if ids[row] else 'blank'}; give its id on every row"
+        ),
     )
-    runs = ids.rle().struct.unnest()
     names = runs["value"].unique(maintain_order=True)
     codes = np.arange(len(runs), dtype=np.int32)
     if len(names) < len(runs):

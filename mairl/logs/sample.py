@@ -37,6 +37,7 @@ class Sample:
     units: Any
     repeats: Integers
     n_subjects: int
+    views: int  # how often the log lists each round
 
     @staticmethod
     def of(tally: Tally, known_transitions: bool, symmetric: Symmetry, both_views: bool) -> Sample:
@@ -70,7 +71,10 @@ class Sample:
         actions = _tables(game, repeats @ table)
         present = np.flatnonzero(repeats)
         counts, n_subjects = Counts(game, moves, actions), int(repeats[:n_agents].sum())
-        return Sample(counts, known_transitions, table[present], repeats[present], n_subjects)
+        views = game.n_players if both_views else 1
+        return Sample(
+            counts, known_transitions, table[present], repeats[present], n_subjects, views
+        )
 
     @cached_property
     def evidence(self) -> Evidence:

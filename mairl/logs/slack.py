@@ -7,9 +7,7 @@ transitions that are kindest to each condition, and so is a lower bound.
 from __future__ import annotations
 
 import math
-from concurrent.futures import Executor
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -18,14 +16,12 @@ from mairl.logs.laws import Evidence
 from mairl.logs.rewards import RewardModel
 from mairl.logs.sample import Sample
 from mairl.logs.search import Search
-from mairl.parallel import run_all
 from verify.errors import InputError
 from verify.integers import Floats
 
 Interval = tuple[float | None, float | None]
 Bounds = tuple[Floats, Floats]
 _BLUR = 100  # margins; a smaller difference is rounding
-_BATCH = 20  # resamples
 
 
 @dataclass(frozen=True)
@@ -50,33 +46,9 @@ def interval(low: float, high: float) -> Interval:
 
 
 def least_slack(sample: Sample, model: RewardModel) -> LeastSlack:
-    box, is_lower_bound = _fit(sample.evidence, model)
+    box, is_lower_bound = least_slack_ends(sample.evidence, model)
     parameters = dict(zip(model.names, map(interval, *box[:, 1:])))
     return LeastSlack(float(box[0, 0]), parameters, is_lower_bound)
-
-
-def with_bootstrap(
-    fit: LeastSlack,
-    sample: Sample,
-    model: RewardModel,
-    delta: float,
-    resamples: int,
-    seed: int,
-    executor: Executor | None,
-) -> LeastSlack:
-    """The fit with percentile intervals, each of nominal level 1 - delta."""
-    batches = [range(k, min(k + _BATCH, resamples)) for k in range(0, resamples, _BATCH)]
-    work = partial(_refits, sample, model, seed)
-    boxes = np.concatenate(run_all(work, batches, executor, description="resamples"))
-    lows = np.quantile(boxes[:, 0], delta / 2, axis=0, method="lower")
-    highs = np.quantile(boxes[:, 1], 1 - delta / 2, axis=0, method="higher")
-    first, *others = map(interval, lows, highs)
-    return replace(fit, interval=first, intervals=dict(zip(model.names, others)))
-
-
-def _refits(sample: Sample, model: RewardModel, seed: int, draws: range) -> Floats:
-    generators = (np.random.default_rng([seed, draw]) for draw in draws)
-    return np.array([_fit(sample.resampled(rng), model)[0] for rng in generators])
 
 
 def slack_needed(evidence: Evidence, model: RewardModel) -> float:
@@ -101,7 +73,7 @@ def _minimum(conditions: Conditions, origin: Bounds, slopes: Bounds) -> tuple[fl
     return max(0.0, -best), point[1:]
 
 
-def _fit(evidence: Evidence, model: RewardModel) -> tuple[Floats, bool]:
+def least_slack_ends(evidence: Evidence, model: RewardModel) -> tuple[Floats, bool]:
     """The ends [2, 1 + k] of the least slack and of its θ, and whether anything unseen matters."""
     conditions = Conditions(evidence, model, 0.0)
     low, high = map(np.column_stack, zip(conditions.origin, conditions.slopes))

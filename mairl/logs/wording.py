@@ -26,15 +26,15 @@ def paragraphs(*parts: Iterable[str]) -> str:
     return "\n\n".join(filter(None, map("\n".join, parts)))
 
 
-def _counted(count: int, noun: str) -> str:
+def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
-def _some(items: Sequence[str], total: int, most: int) -> str:
+def some(items: Sequence[str], total: int, most: int) -> str:
     return ", ".join(items[:most]) + f" and {total - most:,} more" * (total > most)
 
 
-def _level(delta: float) -> str:
+def level(delta: float) -> str:
     return f"{100 * (1 - delta):.10g}%" if delta > 1e-9 else f"1 - {delta:g}"
 
 
@@ -43,7 +43,7 @@ def _outward(low: float, high: float) -> str:
     return span(float(first), float(Context(4, ROUND_CEILING).create_decimal(repr(float(high)))))
 
 
-def _aligned(rows: list[list[str]]) -> list[str]:
+def aligned(rows: list[list[str]]) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*rows)]
     return ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
 
@@ -52,7 +52,7 @@ def gaps(estimate: Estimate) -> Iterator[str]:
     """What the log cannot tell."""
     game, unvisited, unplayed = estimate.game, estimate.unvisited, estimate.unplayed
     if unvisited:
-        names = _some([*map(quoted, unvisited[:10])], len(unvisited), 10)
+        names = some([*map(quoted, unvisited[:10])], len(unvisited), 10)
         subject = f"State {names} was" if len(unvisited) == 1 else f"States {names} were"
         yield f"{subject} never seen in play, so the log says nothing of the policy there."
     if unplayed:
@@ -61,12 +61,12 @@ def gaps(estimate: Estimate) -> Iterator[str]:
             for player, state, action in unplayed[:4]
         ]
         yield (
-            f"Deviations never played: {_some(named, len(unplayed), 4)}. The log cannot tell how"
+            f"Deviations never played: {some(named, len(unplayed), 4)}. The log cannot tell how"
             " much worse they are."
         )
     if len(rows := np.flatnonzero(estimate.unseen_deviations)):
         yield (
-            f"The next state is unknown after {_counted(len(rows), 'joint action')} that one player"
+            f"The next state is unknown after {counted(len(rows), 'joint action')} that one player"
             f" could bring about, such as {game.name_row(rows[0])}."
         )
 
@@ -79,7 +79,7 @@ def policy_lines(estimate: Estimate) -> list[str]:
     game, visits = estimate.game, estimate.visits
     live = np.flatnonzero(~game.terminal)
     shown = np.sort(live[np.argsort(-visits[live], kind="stable")[:_SHOWN_STATES]])
-    rows = [["state", "player", "action", "count", "chance", f"{_level(estimate.delta)} interval"]]
+    rows = [["state", "player", "action", "count", "chance", f"{level(estimate.delta)} interval"]]
     for state in shown:
         for player, seen in enumerate(estimate.counts.actions):
             place = [game.states[state], game.players[player]]
@@ -89,10 +89,10 @@ def policy_lines(estimate: Estimate) -> list[str]:
                 name, count = game.actions[player][action], seen[state, action]
                 ends = _outward(*estimate.intervals[player][state, action])
                 rows.append([*place, name, f"{count:,}", f"{count / seen[state].sum():.4g}", ends])
-    table = _aligned([row[game.n_states == 1 :] for row in rows[: _SHOWN_ROWS + 1]])
+    table = aligned([row[game.n_states == 1 :] for row in rows[: _SHOWN_ROWS + 1]])
     if len(shown) < len(live) or len(rows) > _SHOWN_ROWS + 1:
-        table.append(f"  ... --json gives all {_counted(len(live), 'state')} in full")
-    return [f"Policy, from {_counted(estimate.steps, 'step')}", *table]
+        table.append(f"  ... --json gives all {counted(len(live), 'state')} in full")
+    return [f"Policy, from {counted(estimate.steps, 'step')}", *table]
 
 
 def inference_text(result: Inference) -> str:
@@ -111,7 +111,7 @@ def _range_lines(result: Inference) -> list[str]:
     claim = "an equilibrium" + f" to within {ranges.slack:g}" * bool(ranges.slack)
     source = "the game's" if result.estimate.sample.known_transitions else "estimated"
     transitions = f", {source} transitions" * bool(result.estimate.game.discount)
-    terms = f"{_level(ranges.delta)} confidence{transitions}"
+    terms = f"{level(ranges.delta)} confidence{transitions}"
     has_unknowns = bool(result.least_slack and result.least_slack.parameters)
     if ranges.empty:
         subject = "No value of the unknowns makes" if has_unknowns else "The reward does not make"
@@ -129,7 +129,7 @@ def _range_lines(result: Inference) -> list[str]:
         rows.append([name, span(*ends, digits=14), f"({subject} from the bound)" * bool(given)])
     cut = ["  The search was cut short; with fewer unknowns or a bound, these may narrow."]
     title = f"Ranges, if play is {claim} ({terms})"
-    return [title, *_aligned(rows), *cut * (not ranges.complete)]
+    return [title, *aligned(rows), *cut * (not ranges.complete)]
 
 
 def _slack_lines(fit: LeastSlack, delta: float) -> list[str]:
@@ -138,14 +138,14 @@ def _slack_lines(fit: LeastSlack, delta: float) -> list[str]:
     )
     rows = [[name, span(*ends, digits=5)] for name, ends in fit.parameters.items()]
     if fit.interval and fit.intervals is not None:
-        title += f" ({_level(delta)} bootstrap interval: {span(*fit.interval, digits=4)})"
+        title += f" ({level(delta)} bootstrap interval: {span(*fit.interval, digits=4)})"
         for row in rows:
             row.append(f"({span(*fit.intervals[row[0]], digits=4)})")
-    return [title, *_aligned(rows)]
+    return [title, *aligned(rows)]
 
 
 def _logit_lines(fit: Logit, delta: float) -> list[str]:
-    units = f"clustered by {_counted(fit.subjects, 'subject')}" if fit.subjects else "unclustered"
+    units = f"clustered by {counted(fit.subjects, 'subject')}" if fit.subjects else "unclustered"
     spread = fit.precision_interval
     remark = (
         f"({span(*spread, digits=4)})" if spread else "(fixed, as no known reward sets a scale)"
@@ -156,11 +156,11 @@ def _logit_lines(fit: Logit, delta: float) -> list[str]:
         rows.append(
             [name, "-", "(not identified)"] if value is None else [name, f"{value:.5g}", ends]
         )
-    lines = [f"Logit fit ({_level(delta)} intervals, {units})", *_aligned(rows)]
+    lines = [f"Logit fit ({level(delta)} {fit.method} intervals, {units})", *aligned(rows)]
     if fit.precision <= 0:
         lines.append("  The precision is not positive: play does not favour the better actions.")
     if fit.left_out:
-        lines.append(f"  Left out: {_counted(fit.left_out, 'choice')} that lead to the unseen.")
+        lines.append(f"  Left out: {counted(fit.left_out, 'choice')} that lead to the unseen.")
     return lines
 
 

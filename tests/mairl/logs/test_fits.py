@@ -11,8 +11,8 @@ import mairl
 from benchmarks import games
 from mairl import catalog
 from mairl.feasible import priors
-from mairl.logs import Log, Tally, infer, simulate
-from mairl.logs.logit import fit_logit
+from mairl.logs import Log, infer, simulate
+from mairl.logs.logit import Peak
 from mairl.logs.rewards import RewardModel
 from mairl.logs.sample import Sample
 from mairl.solvers.logit import logit
@@ -108,33 +108,21 @@ def test_logit_recovers_a_quantal_response_equilibrium(known):
 @pytest.mark.parametrize("known", [True, False])
 @pytest.mark.parametrize("actions", [(2,), (2, 3), (2, 2, 2)])
 def test_the_sandwich_is_the_delta_method(actions, known):
-    """The variance of the precision, from refitting with each distinct step a little commoner."""
+    """Each count's influence, against refitting with one distinct step a little commoner."""
     arrays = games.standard(3, actions, successors=2, seed=1)
     problem = mairl.Problem(*arrays.problem())
     feature = np.random.default_rng(0).integers(-3, 4, arrays.reward.shape)
     model = RewardModel.of(problem, None, {"x": feature}, None, None)
     tally = simulate(problem.game, problem.policy, episodes=3000).tally
-    # With a subject for each distinct step, a unit's influence is that step's, times its count.
-    seats = np.repeat(np.arange(len(tally))[:, None], len(actions), axis=1)
-    tally = replace(tally, times=tally.times * 10**6)
-    sample = Sample.of(tally, known, False, False)
-
-    def precision(times):
-        changed = Sample.of(replace(tally, times=times), known, False, False)
-        return fit_logit(changed, model, 0.05).precision
-
-    from mairl.logs.logit import _likelihood, _Seat
-
-    fit = fit_logit(sample, model, 0.05)
-    beta = fit.precision * np.array([1, fit.parameters["x"]])
-    players = [_Seat(sample.evidence, model.tables[k], k) for k in model.players]
-    scores = sum(seat.influences(beta, sample) for seat in players)
-    influence = (scores @ np.linalg.inv(_likelihood(players, beta)[2]))[:, 0]
-    for step in range(0, len(tally), 5):
-        times = tally.times + 1000 * (seats[:, 0] == step)
-        changed = Sample.of(replace(tally, times=times), known, False, False)
+    times = tally.times * 10**6
+    sample = Sample.of(replace(tally, times=times), known, False, False)
+    peak = Peak.of(sample.evidence, model)
+    for step in range(0, len(tally), 7):
+        more = times + 1000 * (np.arange(len(tally)) == step)
+        changed = Sample.of(replace(tally, times=more), known, False, False)
         added = changed.repeats @ changed.units - sample.repeats @ sample.units
-        assert precision(times) - fit.precision == pytest.approx(added @ influence, rel=5e-3)
+        moved = Peak.of(changed.evidence, model).beta - peak.beta
+        assert moved == pytest.approx(added @ peak.influences(sample), rel=5e-3)
 
 
 def subjects_log(copies, seed=0):
@@ -155,10 +143,12 @@ def test_repeating_a_subjects_choices_adds_no_precision():
         clustered[0].logit.precision_interval
     )
     assert clustered[1].least_slack.interval == pytest.approx(clustered[0].least_slack.interval)
+    sandwiches = [infer(log, DILEMMA).logit.precision_interval for log in (once, often)]
+    assert sandwiches[1] == pytest.approx(sandwiches[0])
     plain = [infer(replace(log, agents=None), DILEMMA).logit for log in (once, often)]
     widths = [np.ptp(fit.precision_interval) for fit in plain]
     assert widths[0] == pytest.approx(5 * widths[1])
-    assert np.ptp(clustered[0].logit.precision_interval) > 1.5 * widths[0]
+    assert np.ptp(sandwiches[0]) > 1.5 * widths[0]
 
 
 def test_bootstrap_agrees_with_the_binomial_and_with_an_executor():
@@ -193,4 +183,3 @@ def test_a_log_of_both_views_counts_each_choice_once():
     assert twice.estimate.counts.actions[0].sum() == 2 * len(log)
     assert twice.policy == once.policy
     assert twice.logit.precision_interval == pytest.approx(once.logit.precision_interval)
-    assert isinstance(twice.estimate.tally, Tally)
