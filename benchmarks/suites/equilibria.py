@@ -81,7 +81,7 @@ def against_lrsnash(job: str, payoffs: Any, target: float | None = None) -> Row:
 def _run_gambit(payoffs: Any, solver: str, options: dict[str, Any], pipe: Any) -> None:
     import pygambit
 
-    game = pygambit.Game.from_arrays(*payoffs)
+    game = pygambit.StrategicGame.from_arrays(*payoffs)
     pipe.send(None)
     start = time.perf_counter()
     getattr(pygambit.nash, solver)(game, **options)

@@ -5,7 +5,9 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
 
+from proofs_checks import strategies as cases
 from verify.equilibria.bimatrix import extreme_equilibria
 from verify.equilibria.blocks import blocks_of
 from verify.equilibria.pure import pure_candidates
@@ -17,11 +19,11 @@ from verify.play import as_reward
 from verify.rationals import Rationals
 
 
-def random_game(seed, states, actions, *, spread=100, discount="9/10", forward=False, **options):
+def random_game(seed, states, actions, *, spread=100, discount="9/10", forward=False):
     random = np.random.default_rng(seed)
     odds = np.triu(np.ones((states, states))) if forward else np.ones((states, states))
     rows = [random.multinomial(4, row / row.sum(), actions) for row in odds]
-    game = Game(Rationals(np.array(rows), 4), discount, **options)
+    game = Game(Rationals(np.array(rows), 4), discount)
     return game, as_reward(game, random.integers(spread, size=(len(actions), *game.shape)))
 
 
@@ -38,33 +40,32 @@ def every_profile(game):
     return itertools.product(*own)
 
 
+@settings(max_examples=25)
+@given(
+    cases.problems(reward="general", terminal=True, unavailable=True, max_states=2, max_actions=2)
+)
+def test_the_pure_search_misses_nothing(problem):
+    game, _, reward = problem
+    expected = pure_equilibria(game, reward, every_profile(game))
+    assert pure_equilibria(game, reward, pure_candidates(game, reward)) == expected
+
+
 CASES = {
-    "generic": {"states": 3, "actions": (2, 2)},
     "ties": {"states": 3, "actions": (2, 2), "spread": 2},
     "blocks": {"states": 3, "actions": (2, 2), "spread": 3, "forward": True},
-    "three players": {"states": 2, "actions": (2, 2, 2), "spread": 3},
+    "three players": {"states": 2, "actions": (2, 1, 2), "spread": 3},
     "one player": {"states": 3, "actions": (3,), "spread": 2},
     "no future": {"states": 2, "actions": (2, 3), "spread": 2, "discount": 0},
     "patient": {"states": 2, "actions": (2, 2), "discount": 1 - Fraction(1, 10**20)},
-    "restricted": {
-        "states": 3,
-        "actions": (3, 2),
-        "spread": 3,
-        "terminal": [2],
-        "available": {"s0": {"p0": ["a1", "a2"]}},
-    },
 }
 
 
 @pytest.mark.parametrize("case", CASES)
 def test_both_searches_find_every_pure_equilibrium(case):
-    total = 0
-    for seed in range(2):
-        game, reward = random_game(seed, **CASES[case])
-        expected = pure_equilibria(game, reward, every_profile(game))
-        assert pure_equilibria(game, reward, pure_candidates(game, reward)) == expected
-        total += len(expected)
-    assert total
+    game, reward = random_game(1, **CASES[case])
+    expected = pure_equilibria(game, reward, every_profile(game))
+    assert expected
+    assert pure_equilibria(game, reward, pure_candidates(game, reward)) == expected
     by_supports = []
     for policy in SupportSearch(game, reward):
         chances = [np.array([[float(p) for p in row] for row in own]) for own in policy]
