@@ -32,8 +32,9 @@ class Table:
 
     @staticmethod
     def of(numbers: Rationals) -> Table:
-        known: dict[str, int] = {}
-        codes = [known.setdefault(text, len(known)) for text in numbers.texts().ravel().tolist()]
+        texts = numbers.texts().ravel().tolist()
+        known = {text: code for code, text in enumerate(dict.fromkeys(texts))}
+        codes = np.fromiter(map(known.__getitem__, texts), dtype=np.int32, count=len(texts))
         expressions = tuple(map(Expression.of, known))
         return Table(expressions, np.reshape(codes, numbers.shape), was_closed(numbers))
 

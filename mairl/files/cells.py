@@ -34,7 +34,7 @@ def table_of(value: Any, where: str, expected: str = "a table") -> dict[str, Any
 
 def fields_of(value: Any, known: Collection[str], where: str) -> dict[str, Any]:
     """A table whose keys are ours, in any letter case."""
-    if type(value) is dict and all(key in known for key in value):
+    if type(value) is dict and not value.keys() - known:
         return value
     fields = {}
     for key, each in table_of(value, where).items():
@@ -76,17 +76,25 @@ class Palette:
             self._codes[key] = len(self._codes)
         return self._codes[key]
 
+    def codes(self, values: list[Any], where: str) -> list[int]:
+        try:
+            return list(map(self._codes.__getitem__, zip(map(type, values), values)))
+        except (KeyError, TypeError):
+            return [self.code(value, where) for value in values]
+
     def distribution(self, value: Any, names: Names, kind: str, where: str) -> dict[int, int]:
         """Codes by position, from one name or a table of probabilities."""
         if not isinstance(value, dict):
             return {names.position(value, kind, where): ONE}
-        positions = [names.position(name, kind, where) for name in value]
-        if len(set(positions)) < len(positions):
-            raise InputError(f"{where}: one {kind} appears twice in {quoted(value)}")
+        positions: list[Any] = list(map(names.positions.get, value))
+        if None in positions:
+            positions = [names.position(name, kind, where) for name in value]
+            if len(set(positions)) < len(positions):
+                raise InputError(f"{where}: one {kind} appears twice in {quoted(value)}")
         return dict(zip(positions, self.probabilities(list(value.values()), where)))
 
     def probabilities(self, chances: list[Any], where: str) -> list[int]:
-        codes = [self.code(chance, where) for chance in chances]
+        codes = self.codes(chances, where)
         if tuple(codes) in self._checked:
             return codes
         numbers = [self.numbers[code] for code in codes]

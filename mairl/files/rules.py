@@ -37,6 +37,10 @@ class Rules:
         self.successors: list[list[tuple[int, int]]] = []
         self.rewards: list[list[int]] = []
         self.matches = 0
+        self._axes: list[dict[str, Any]] = [
+            {"*": 0 if len(names) == 1 else slice(None), **names.positions}
+            for names in (layout.states, *layout.actions)
+        ]
         for number, rule in enumerate(list_of(rules, "rules", "a list of rules"), 1):
             self._add(fields_of(rule, _KEYS, f"rule {number}"), f"rule {number}")
 
@@ -93,7 +97,7 @@ class Rules:
             place, count = f"{where}, reward", layout.n_players
             payoffs = list_of(rule["reward"], place, f"a list of {count}, one per player", count)
             applies |= self._claim("reward", region, len(self.rewards))
-            self.rewards.append([self.payoffs.code(payoff, place) for payoff in payoffs])
+            self.rewards.append(self.payoffs.codes(payoffs, place))
         if not applies:
             cause = "earlier rules cover all that it matches"
             if not layout.playable[region].any():
@@ -101,6 +105,12 @@ class Rules:
             raise InputError(f"{where}: can never apply, since {cause}: {quoted(rule)}")
 
     def _region(self, rule: dict[str, Any], where: str) -> tuple[Any, ...]:
+        try:  # programs write one rule per case, by name
+            names = [rule.get("state", "*"), *rule["actions"]]
+            if len(names) == len(self._axes) and type(rule["actions"]) is list:
+                return tuple(map(dict.__getitem__, self._axes, names))
+        except (KeyError, TypeError):
+            pass
         layout, place = self.layout, f"{where}, actions"
         actions, count = rule.get("actions", "*"), layout.n_players
         if isinstance(actions, str) and actions.strip() == "*":
