@@ -68,7 +68,7 @@ def lp_text(matrix: Any, equations: Any, costs: Any, bounded: int) -> str:
     lines = [
         "Maximize",
         " obj:",
-        *(f" {c:+d} x{j}" for j, c in enumerate(costs) if c),
+        *(f" {c:+d} x{j}" for j, c in enumerate(costs)),
         "Subject To",
     ]
     for k, (terms, is_equation) in enumerate(zip(rows, equations)):

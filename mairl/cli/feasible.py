@@ -19,6 +19,7 @@ from verify.numbers import for_people
 from verify.problem import Problem
 
 _RELATION = re.compile(r"(<=|>=|==|=|≤|≥|<|>)")
+_SIDES = {"<=": 1, "≤": 1, "=": 0, "==": 0, ">=": -1, "≥": -1}
 _MOST_ENTRIES = 5000
 _MOST_REASONS = 3
 
@@ -108,9 +109,10 @@ def _assumption(claim: str, problem: Problem, unknown: tuple[str, ...]) -> list[
         terms = {name: mine.get(name, 0) - theirs.get(name, Fraction(0)) for name in mine | theirs}
         if not terms:
             raise InputError(f"{where}: it must compare parameters that are listed in --unknown")
-        low, high = (
-            None if relation in open_ else right - left for open_ in (("<=", "≤"), (">=", "≥"))
-        )
+        sign = 1 if next(iter(terms.values())) > 0 else -1  # so that it reads well in a conflict
+        end, side = sign * (right - left), sign * _SIDES[relation]
+        low, high = None if side > 0 else end, None if side < 0 else end
+        terms = {name: sign * weight for name, weight in terms.items()}
         found.append(priors.linear(terms, low=low, high=high, name="assumed"))
     return found
 
