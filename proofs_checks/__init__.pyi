@@ -4,6 +4,7 @@ from .arithmetic import array as array
 from .arithmetic import exp as exp
 from .arithmetic import largest as largest
 from .arithmetic import log as log
+from .arithmetic import number as number
 from .arithmetic import rationals as rationals
 from .arithmetic import smallest as smallest
 from .arithmetic import span as span

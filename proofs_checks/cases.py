@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any, Literal
 
+import gmpy2
 import numpy as np
 from hypothesis.errors import UnsatisfiedAssumption
 
@@ -19,7 +20,7 @@ from proofs_checks.model import Model
 from proofs_checks.statements import EMPTY, Closeness, Failure, PremiseUnmet, all_of
 from proofs_checks.strategies import Pair
 from verify.deadline import Deadline
-from verify.errors import Undecided
+from verify.errors import InputError, Undecided
 from verify.problem import Problem
 from verify.rationals import Rationals
 
@@ -114,7 +115,8 @@ def ask_z3(claim: Claim, build: prover.Builder, deadline: Deadline) -> Outcome |
 def evaluate(claim: Claim, arguments: Sequence[Any], simulation: chance.Simulation) -> Outcome:
     token = chance.current.set(simulation)
     try:
-        statement = all_of(claim.function(*arguments))
+        with gmpy2.context(trap_inexact=True):  # which a float times a rational would be
+            statement = all_of(claim.function(*arguments))
         if not statement.holds:
             failure = statement.failure()
             return Outcome("failed", failure=failure, arguments=arguments, risk=simulation.risk)
@@ -134,4 +136,7 @@ def evaluate(claim: Claim, arguments: Sequence[Any], simulation: chance.Simulati
 
 
 def _described(claim: Claim, error: Exception) -> str:
+    if isinstance(error, gmpy2.InexactResultError):
+        advice = InputError("a float would round the result; write Fraction(1, 2) for 0.5 or 1/2")
+        error = advice.with_traceback(error.__traceback__)
     return described(error, claim.function.__code__.co_filename)

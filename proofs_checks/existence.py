@@ -1,7 +1,7 @@
 """The quantifier "there are tables such that ...", settled by an exact linear program.
 
-The program minimises t, the most by which any comparison of the goal fails. The goal can be met
-exactly if t <= 0, and otherwise the best candidate shows both sides of what fails.
+The program minimises the sum of the amounts by which the goal's comparisons fail. The goal can be
+met exactly if that is 0, and otherwise the best candidate shows both sides of what fails.
 """
 
 from __future__ import annotations
@@ -14,7 +14,7 @@ import numpy as np
 from proofs_checks import terms
 from proofs_checks.arithmetic import ZERO, Table, array, rationals
 from proofs_checks.enclosures import Enclosure
-from proofs_checks.statements import All, Comparison, Statement, all_of
+from proofs_checks.statements import All, Closeness, Comparison, Statement, all_of
 from proofs_checks.terms import Algebra, Term
 from verify.errors import InputError, Undecided
 from verify.lp import LinearProgram, Solver
@@ -46,27 +46,39 @@ def exists(
 
     symbols = unknowns(algebra.variable("") for _ in range(size))
     try:
-        rows = list(_rows(all_of(goal(**symbols)), size, give=-1))
-        rows += _rows(all_of(such_that(**symbols)), size, give=0) if such_that else []
+        wanted = list(_rows(all_of(goal(**symbols)), size))
+        required = list(_rows(all_of(such_that(**symbols)), size)) if such_that else []
     except terms.OutOfVariables:  # an absolute value or a maximum
         raise InputError(_NOT_LINEAR) from None
-    table = array([*rows, [*[0] * size, -1, 0]])
-    program = LinearProgram.of(rationals(table[:, :-1]), row_upper=rationals(-table[:, -1]))
-    solution = Solver(program).minimize([*[0] * size, 1])
+    if not wanted:
+        raise InputError("exists: the goal compares nothing")
+    table = array(wanted + required)
+    shortfalls = -np.eye(len(table), len(wanted), dtype=int)
+    program = LinearProgram.of(
+        rationals(np.hstack([table[:, :-1], shortfalls])),
+        row_upper=rationals(-table[:, -1]),
+        lower=[None] * size + [0] * len(wanted),
+    )
+    solution = Solver(program).minimize([0] * size + [1] * len(wanted))
     if solution.status != "optimal":
         return all_of(False)
-    return all_of(goal(**unknowns(iter(array(solution.point)))))
+    return _AtBestCandidate([all_of(goal(**unknowns(iter(array(solution.point)))))])
+
+
+class _AtBestCandidate(All):
+    def closeness(self) -> Iterator[Closeness]:
+        return iter(())  # a vertex of the program is tight whatever room the claim has
 
 
 def _refuse_to_branch(*_: object) -> bool:
     raise InputError(_NOT_LINEAR)
 
 
-def _rows(statement: Statement, size: int, give: int) -> Iterator[list[Any]]:
-    """Coefficients of the unknowns, of t and of 1, in sums that must be at most 0."""
+def _rows(statement: Statement, size: int) -> Iterator[list[Any]]:
+    """Coefficients of the unknowns and of 1, in sums that must be at most 0."""
     if isinstance(statement, All):
         for part in statement.parts:
-            yield from _rows(part, size, give)
+            yield from _rows(part, size)
         return
     if not isinstance(statement, Comparison) or statement.relation in ("<", ">"):
         raise InputError(_NOT_LINEAR)
@@ -81,4 +93,4 @@ def _rows(statement: Statement, size: int, give: int) -> Iterator[list[Any]]:
                 raise InputError(_NOT_LINEAR)
             row[indices[0] if indices else size] = value
         for sign in (1, -1) if statement.relation == "==" else (1,):
-            yield [*(sign * value for value in row[:-1]), give, sign * row[-1]]
+            yield [sign * value for value in row]

@@ -22,7 +22,6 @@ from proofs_checks.arithmetic import (
     ZERO,
     Table,
     array,
-    fraction,
     largest,
     number,
     rationals,
@@ -32,6 +31,7 @@ from verify.errors import InputError, TooLarge
 from verify.game import Game
 from verify.play import JointPolicy
 from verify.problem import Problem
+from verify.rationals import frozen
 
 MAX_ENTRIES = 2_000_000  # of the dense table of transitions
 
@@ -39,7 +39,7 @@ MAX_ENTRIES = 2_000_000  # of the dense table of transitions
 class Model:
     """`gamma`, `P[s, a1, ..., an, t]`, `pi[i][s, a]` and `R[i, s, a1, ..., an]`, and what follows.
 
-    `layout` is a game that lends its names, start, terminal states and available actions. For a
+    `layout` is a game that lends its names, terminal states and available actions. For a
     correlated policy, `joint` is its table, `pi` its marginals and `gap` the coarse gap.
 
     >>> import mairl
@@ -50,12 +50,21 @@ class Model:
     """
 
     def __init__(
-        self, layout: Game, gamma: Any, P: Table, policy: tuple[Table, ...] | Table, R: Table
+        self,
+        layout: Game,
+        gamma: Any,
+        P: Table,
+        policy: tuple[Table, ...] | Table,
+        R: Table,
+        start: Table | None = None,
     ) -> None:
+        self.start = start
         self.layout, self.gamma, self.P, self.R, self._policy = layout, gamma, P, R, policy
         self.n, self.S, self.A = layout.n_players, layout.n_states, layout.action_counts
         self.players, self.shape = range(self.n), layout.shape
         self.is_correlated = not isinstance(policy, tuple)
+        for table in (P, R, *(policy if isinstance(policy, tuple) else [policy])):
+            frozen(table)  # a counterexample must be the case that was drawn
 
     @staticmethod
     def of(problem: Problem) -> Model:
@@ -68,7 +77,9 @@ class Model:
         P = np.full(rows.shape, ZERO, dtype=object)
         P[rows.row_of_entry, rows.indices] = array(rows.data)
         play = array(policy.table) if isinstance(policy, JointPolicy) else tuple(map(array, policy))
-        model = Model(game, number(game.discount), P.reshape(*game.shape, -1), play, array(reward))
+        start = None if game.start is None else array(game.start)
+        P = P.reshape(*game.shape, -1)
+        model = Model(game, number(game.discount), P, play, array(reward), start)
         model.problem = problem
         return model
 
@@ -76,7 +87,8 @@ class Model:
     def problem(self) -> Problem:
         """The same as a `Problem`, for the rest of the toolkit: `certify(*m.problem)`."""
         discount = rationals(self.gamma).item()
-        game = self.layout.replace(transitions=rationals(self.P), discount=fraction(discount))
+        start = None if self.start is None else rationals(self.start)
+        game = self.layout.replace(transitions=rationals(self.P), discount=discount, start=start)
         if self.is_correlated:
             return Problem(game, JointPolicy(rationals(self.joint)), rationals(self.R))
         return Problem(game, [rationals(own) for own in self.pi], rationals(self.R))
@@ -93,13 +105,14 @@ class Model:
             self.P if P is None else _laws(P, self.P, "P"),
             self._policy if pi is None else tuple(map(_laws, pi, self.pi, ["pi"] * self.n)),
             self.R if R is None else np.broadcast_to(array(R), self.R.shape),
+            self.start,
         )
 
     def deviate(self, i: int, own: Any) -> Model:
         """The model in which player i follows `own[s, a]` and the others keep to their policy."""
         if self.is_correlated:
             joint = self.own(i, _laws(own, self.pi[i], "own")) * self.others(i)
-            return Model(self.layout, self.gamma, self.P, joint, self.R)
+            return Model(self.layout, self.gamma, self.P, joint, self.R, self.start)
         return self.replace(pi=[own if j == i else self.pi[j] for j in self.players])
 
     def pure_deviations(self, i: int) -> Iterator[Model]:
@@ -161,11 +174,11 @@ class Model:
         """The largest |R|: the least bound that this reward meets."""
         return largest([self.R, -self.R])
 
-    @cached_property
+    @property
     def mu(self) -> Table:
-        if self.layout.start is None:
+        if self.start is None:
             raise InputError("the game has no start; draw it with start=True")
-        return array(self.layout.start)
+        return self.start
 
     @cached_property
     def chain(self) -> Table:

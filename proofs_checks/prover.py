@@ -25,7 +25,6 @@ from proofs_checks.terms import Algebra, Condition
 from verify.deadline import Deadline
 from verify.errors import InputError, Undecided, quoted
 from verify.game import Game
-from verify.numbers import exact
 from verify.smt import text
 
 MAX_BRANCHES = 5000
@@ -39,7 +38,7 @@ Builder = Callable[[Variable, Callable[[Any], None]], Sequence[Any]]
 
 @dataclass(frozen=True)
 class Shape:
-    """All games with this many states and these action counts, with any product policy and reward.
+    """All games with this many states and these action counts, with any policy and reward.
 
     `discount` is one number, or None for every discount in [0, 1).
     """
@@ -60,31 +59,45 @@ class Shape:
         discount = "any discount" if self.discount is None else f"discount {self.discount}"
         return f"{size_text(self.states, self.actions)}, {discount}"
 
-    def models(self, count: int) -> Builder:
-        """Builds `count` models, which have only their shape and discount in common."""
+    def like(self, sample: Sequence[Any]) -> Builder:
+        """Builds arguments of the same kinds as these: any models of this shape, and any numbers.
+
+        The models have only their shape, discount and start in common.
+        """
+        for each in sample:
+            if not isinstance(each, Model | mpq):
+                raise Undecided(f"only problems and fractions can be symbols, not {quoted(each)}")
         shape = (self.states, *self.actions)
         layout = Game(np.broadcast_to(np.eye(self.states, dtype=int)[0], (*shape, self.states)), 0)
+        has_start = any(isinstance(each, Model) and each.start is not None for each in sample)
 
-        def build(variable: Variable, require: Callable[[Any], None]) -> list[Model]:
-            def rows(name: str, shape: tuple[int, ...]) -> Table:
+        def build(variable: Variable, require: Callable[[Any], None]) -> list[Any]:
+            def rows(name: str, *shape: int) -> Table:
                 free = _variables(variable, name, (*shape[:-1], shape[-1] - 1))
                 table = np.concatenate([ONE - free.sum(-1, keepdims=True), free], axis=-1)
                 require(terms.every(chance >= 0 for chance in table.flat))
                 return table
 
-            gamma = variable("gamma") if self.discount is None else number(exact(self.discount))
-            require(terms.every([gamma >= 0, gamma < 1]))
-            return [
-                Model(
-                    layout,
-                    gamma,
-                    rows(f"P{mark}", (*shape, self.states)),
-                    tuple(
-                        rows(f"pi{mark}[{i}]", (shape[0], k)) for i, k in enumerate(self.actions)
-                    ),
-                    _variables(variable, f"R{mark}", (len(self.actions), *shape)),
+            def model(mark: str, is_correlated: bool) -> Model:
+                policy: Any
+                if is_correlated:
+                    policy = rows(f"joint{mark}", self.states, layout.n_joint).reshape(shape)
+                else:
+                    counts = enumerate(self.actions)
+                    policy = tuple(rows(f"pi{mark}[{i}]", self.states, k) for i, k in counts)
+                reward = _variables(variable, f"R{mark}", (len(self.actions), *shape))
+                return Model(
+                    layout, gamma, rows(f"P{mark}", *shape, self.states), policy, reward, mu
                 )
-                for mark in ("'" * k for k in range(count))
+
+            gamma = variable("gamma") if self.discount is None else number(self.discount)
+            require(terms.every([gamma >= 0, gamma < 1]))
+            mu = rows("mu", self.states) if has_start else None
+            return [
+                model("'" * k, each.is_correlated)
+                if isinstance(each, Model)
+                else variable(f"argument {k}")
+                for k, each in enumerate(sample)
             ]
 
         return build

@@ -11,7 +11,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from random import Random
 from typing import Any, NamedTuple
 
@@ -42,9 +42,10 @@ class _Refuted(Exception):
 
 
 class Evidence(NamedTuple):
-    """The outcome of each distinct case before any failure, and the smallest failure."""
+    """The outcome of each distinct case before any failure, one case, and the smallest failure."""
 
     outcomes: dict[bytes, Outcome]
+    sample: Sequence[Any]
     refutation: Outcome | None = None
 
 
@@ -61,6 +62,7 @@ class _Search:
         self.outcomes: dict[bytes, Outcome] = {}
         self.before_failure: dict[bytes, Outcome] | None = None
         self.tightest: dict[int, tuple[Any, bytes]] = {}  # by size
+        self.sample: Sequence[Any] = ()
         self.latest = Outcome("unmet")
         self.failures_raise = False
         self.read = self._test().hypothesis.fuzz_one_input
@@ -71,7 +73,7 @@ class _Search:
             if left and self._fails(self._test(Phase.generate, Phase.shrink, cases=left)):
                 return self._refuted()
             if (failing := self._explore(cases, steer)) is None:  # to make up for repeats
-                return Evidence(self.outcomes)
+                return Evidence(self.outcomes, self.sample)
         failing = self._smaller(failing)
         self._fails(lambda: self.read(failing))  # which puts it in the database
         if not self._fails(self._test(Phase.reuse, Phase.shrink)):
@@ -79,7 +81,7 @@ class _Search:
         return self._refuted()
 
     def _refuted(self) -> Evidence:
-        return Evidence(self.before_failure or {}, self._confirmed(self.latest))
+        return Evidence(self.before_failure or {}, self.sample, self._confirmed(self.latest))
 
     def _test(self, *phases: Phase, cases: int = 1) -> Any:
         @hypothesis.settings(
@@ -96,13 +98,14 @@ class _Search:
         @hypothesis.seed(self.seed)
         @hypothesis.given(st.tuples(*self.claim.strategies))
         def test(drawn: tuple[Any, ...]) -> None:
-            self.latest = self._judged(as_arguments(drawn))
+            self.sample = as_arguments(drawn)
+            self.latest = self._judged(self.sample)
             if self.failures_raise and self.latest.kind == "failed":
                 raise _Refuted
 
         return test
 
-    def _judged(self, arguments: list[Any]) -> Outcome:
+    def _judged(self, arguments: Sequence[Any]) -> Outcome:
         key = fingerprint(arguments) or self.random.randbytes(12)
         if key not in self.outcomes:
             outcome = judge(self.claim, arguments, self.seed)

@@ -25,6 +25,7 @@ from proofs_checks.statements import NO_RATIO
 from proofs_checks.strategies.tables import whole
 from verify.deadline import Deadline
 from verify.errors import InputError, Undecided, quoted
+from verify.game import Game
 from verify.numbers import exact
 from verify.problem import Problem
 
@@ -105,8 +106,8 @@ def _run(batch: _Batch) -> _Record:
     try:
         evidence = search(claim, batch.cases, batch.seed)
         refutation = evidence.refutation
-        if refutation is None and batch.proof_seconds is not None:
-            refutation = _prove(claim, batch.proof_seconds, record)
+        if refutation is None and batch.proof_seconds is not None and evidence.sample:
+            refutation = _prove(claim, evidence.sample, batch.proof_seconds, record)
         record.found = None if refutation is None else _counterexample(claim, refutation)
         record.outcomes = evidence.outcomes
     except ClaimError as error:
@@ -116,15 +117,13 @@ def _run(batch: _Batch) -> _Record:
     return record
 
 
-def _prove(claim: Claim, seconds: float, record: _Record) -> Outcome | None:
+def _prove(claim: Claim, sample: Sequence[Any], seconds: float, record: _Record) -> Outcome | None:
     """Record each proof; return a failure if z3 finds one."""
-    parameters = inspect.signature(claim.function).parameters.values()
-    count = sum(each.default is each.empty for each in parameters)
     for shape in claim.prove:
         deadline = Deadline(seconds)
         try:
             with deadline.minding_interrupts():
-                finding = ask_z3(claim, shape.models(count), deadline)
+                finding = ask_z3(claim, shape.like(sample), deadline)
         except Undecided as error:
             record.unproved.append(f"{shape}: {error}")
             continue
@@ -141,17 +140,22 @@ def _counterexample(claim: Claim, outcome: Outcome) -> Counterexample:
     given = inspect.signature(claim.function).bind(*outcome.arguments).arguments
     problems, values = {}, {}
     for name, value in _named(given):
-        if isinstance(problem := getattr(value, "problem", None), Problem):
+        if (problem := _problem_in(value)) is not None:
             problems[name] = problem
         else:
             values[name] = _text(value)
     return Counterexample(problems, values, outcome.failure, outcome.risk)
 
 
+def _problem_in(value: Any) -> Problem | None:
+    problem = Problem(value) if isinstance(value, Game) else getattr(value, "problem", None)
+    return problem if isinstance(problem, Problem) else None
+
+
 def _named(given: dict[str, Any]) -> Iterable[tuple[str, Any]]:
     """Each argument; a plain tuple that holds games is taken apart, and a named one also listed."""
     for name, value in given.items():
-        if type(value) in (tuple, list) and any(hasattr(part, "problem") for part in value):
+        if type(value) in (tuple, list) and any(map(_problem_in, value)):
             yield from ((f"{name}{k}", part) for k, part in enumerate(value))
         else:
             yield from value._asdict().items() if hasattr(value, "_asdict") else ()

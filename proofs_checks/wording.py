@@ -66,7 +66,7 @@ def _game(problem: Problem) -> Iterator[str]:
         yield f"{size_text(game.n_states, game.action_counts)}: see its game file"
         return
     steps = game.transitions.dense().reshape(*game.shape, -1)
-    columns = {"R": reward.rearranged(lambda table: np.moveaxis(table, 0, -1))}
+    columns = {} if reward is None else {"R": reward.transpose(*range(1, reward.ndim), 0)}
     if game.n_states > 1:
         columns["P"] = steps
     if isinstance(policy, JointPolicy):
@@ -76,7 +76,7 @@ def _game(problem: Problem) -> Iterator[str]:
         numbers = (_listed(table[index].tolist()) for table in columns.values())
         rows.append([str(index[0]), _listed(index[1:]), *numbers])
     yield from aligned(rows)
-    for i, own in enumerate(() if isinstance(policy, JointPolicy) else policy):
+    for i, own in enumerate(policy if isinstance(policy, tuple) else ()):
         yield f"pi[{i}] = {', '.join(map(_listed, own.tolist()))}"
     if game.start is not None:
         yield f"mu = {_listed(game.start.tolist())}"

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 
 from mairl import sampling
 from mairl.feasible import feasible_set
-from proofs_checks import Draws, Model, array, assume, at_most, claim, probability
+from proofs_checks import Draws, Model, assume, at_most, claim, probability
 from proofs_checks.arithmetic import Table, fraction
 from proofs_checks.ledger.notation import (
     CASES,
@@ -186,4 +186,4 @@ def theorem_5_2_repaired(m: Model, epsilon: Any, seed: int) -> Any:
     """`mairl.uniform_sampling` stops within the total that `mairl.sampling.plan` forecasts."""
     run = sound_run(m, epsilon, seed)
     total = sampling.plan(m.problem.game, epsilon=fraction(epsilon), delta=1e-9).uniform_at_most
-    return run.reached, at_most(array(run.samples), total)
+    return run.reached, at_most(run.samples, total)

@@ -28,6 +28,7 @@ from proofs_checks import (
     exp,
     largest,
     log,
+    number,
     probability,
     probability_ever,
     sqrt,
@@ -108,9 +109,8 @@ def chance_of_small_error(chain: UniformChain, delta: Any, c: int) -> Any:
     assume(N <= S)
     ways = array([math.perm(S, k) * count for k, count in enumerate(_partitions(N))])
     allowed = sqrt(c * notation.level_l(S, N, delta) / N)
-    return sum(way for k, way in enumerate(ways) if Fraction(2 * (S - k), S) <= allowed) / array(
-        S**N
-    )
+    within = (way for k, way in enumerate(ways) if Fraction(2 * (S - k), S) <= allowed)
+    return number(sum(within)) / S**N
 
 
 chains = st.builds(UniformChain, st.integers(1, 512), st.integers(1, 128))
@@ -221,7 +221,7 @@ def definition_d_2(m: Model, draws: int, delta: Any) -> Any:
     assume(m.Rmax > 0)
     width = printed_width(draws, **notation.printed_settings(m, delta))
     enclosed = notation.width_C(m, draws, delta)
-    return abs(enclosed - array(Fraction(width))[()]) <= enclosed / 10**9
+    return abs(enclosed - number(Fraction(width))) <= enclosed / 10**9
 
 
 sampled = problem_pairs(reward="feasible", vary=["policy"], policy="mixed", min_players=2)

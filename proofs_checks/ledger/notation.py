@@ -9,7 +9,7 @@ from typing import Any
 from hypothesis import strategies as st
 
 from mairl.feasible import feasible_set
-from proofs_checks import Model, Shape, array, log, rationals, sqrt
+from proofs_checks import Model, Shape, array, log, number, rationals, sqrt
 from proofs_checks.arithmetic import Table, fraction
 
 CASES = 200  # by default, which keeps the whole ledger under a minute
@@ -83,7 +83,7 @@ def printed_settings(m: Model, delta: Any) -> dict[str, Any]:
 
 def outwards(value: float) -> Any:
     """A bound that was computed in floats, with one part in 10⁹ allowed for their rounding."""
-    return array(Fraction(value) * (1 + Fraction(1, 10**9)))[()]
+    return number(Fraction(value) * (1 + Fraction(1, 10**9)))
 
 
 def divergence(seen: Table, law: Table) -> Any:

@@ -14,7 +14,6 @@ from mairl.sampling import propagate_error, simulation_bound
 from proofs_checks import (
     Model,
     Shape,
-    array,
     assume,
     at_least,
     at_most,
@@ -188,4 +187,4 @@ def lemma_4_3_gap_repaired(m: Model, hat: Model) -> Any:
     assume(hat.is_equilibrium)
     (game, _, reward), (other_game, policy, other_reward) = m.problem, hat.problem
     bound = simulation_bound(game, policy, reward, other_game, other_reward).gap_bound
-    return at_most(m.replace(pi=hat.pi).gap, array(bound))
+    return at_most(m.replace(pi=hat.pi).gap, bound)

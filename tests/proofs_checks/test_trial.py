@@ -23,7 +23,7 @@ from proofs_checks import (
     try_claims,
 )
 from proofs_checks.search import search
-from proofs_checks.strategies import problems
+from proofs_checks.strategies import discounts, games, problems
 from verify.errors import InputError
 
 tiny = problems(states=1, actions=(2, 2))
@@ -45,10 +45,16 @@ def test_a_true_bound_survives_with_its_tightness():
 
 
 def test_steering_finds_what_random_draws_miss():
-    """Three cases in ten million fail."""
+    """Five cases in ten million fail."""
     digits = claim(st.tuples(*[st.integers(0, 7)] * 8))(lambda row: at_most(sum(row), 54))
     assert search(digits, 1000, "0").refutation.failure.left == 55
     assert search(digits, 1000, "0", steer=False).refutation is None
+
+
+def test_a_bare_game_is_saved_too(tmp_path):
+    result = claim(games(), discounts())(lambda game, other: game.n_states * other < 1).run()
+    assert mairl.load(*result.save(tmp_path)).game.n_states == 2
+    assert "other = 1/2" in str(result)
 
 
 def test_repeats_are_not_counted():
@@ -67,6 +73,8 @@ def test_wide_ranges_are_tried_at_their_edges():
         (lambda m: [], "only 0 of 40 cases met"),
         (lambda m: at_most(sqrt(2) * sqrt(2), 2), "were decided; in 40, the enclosure"),
         (lambda m: at_most(m.gaps, 1), r"test_trial.py, line \d+: AttributeError"),
+        (lambda m: m.gap <= 0.1 * 10 * m.gap + m.H / 3.0, "a float would round"),
+        (lambda m: m.R.fill(0), "read-only"),
         (lambda m: None, "must return or yield"),
         (lambda m, other: True, "missing 1 required"),
     ],
@@ -130,6 +138,27 @@ def test_proofs_tell_true_from_nearly_true(true, false, shape):
         solver = z3.Solver()
         solver.from_string(question)
         assert solver.check() == z3.unsat
+
+
+def test_numbers_starts_and_joint_policies_are_symbols_too():
+    def from_start(m, epsilon):
+        assume(m.gap <= epsilon)
+        return at_most(m.start_gap, epsilon)
+
+    def converse(m, epsilon):
+        assume(m.start_gap <= epsilon)
+        return at_most(m.gap, epsilon)
+
+    drawn = problems(states=1, start=True), st.fractions(100, 200)
+    stated = claim(*drawn, cases=3, prove=Shape((2,), states=2, discount=0))
+    independent = problems(actions=(1, 1), joint=True)
+    shared_coin = claim(independent, cases=3, prove=Shape())(
+        lambda m: equal(m.joint, m.replace(pi=m.pi).joint)
+    )
+    results = try_claims([stated(from_start), stated(converse), shared_coin])
+    assert [each.status for each in results] == ["proved", "refuted", "refuted"]
+    verdict = mairl.certify(*results[1].counterexample.problem)
+    assert verdict.start_gap <= Fraction(results[1].counterexample.values["epsilon"]) < verdict.gap
 
 
 def test_an_empty_proof_is_an_error():
