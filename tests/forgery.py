@@ -2,6 +2,7 @@
 
 import json
 from fractions import Fraction
+from functools import cache
 
 import numpy as np
 
@@ -102,7 +103,18 @@ def _numbers(texts):
 
 def holds(certificate):
     """Whether the claim is true of the game, policy and reward that the certificate states."""
-    block, claim = certificate["game"], certificate["claim"]
+    claim = certificate["claim"]
+    stated = [certificate["game"], certificate["policy"], certificate["reward"], claim["concept"]]
+    truth = _true_gaps(json.dumps(stated))
+    ends = {key: _numbers(np.ravel(claim[key])) for key in truth}
+    is_nash = truth["start_gap" if claim["from_start"] else "gap"] <= _numbers(claim["epsilon"])[()]
+    is_enclosed = all(ends[key][0] <= truth[key] <= ends[key][-1] for key in truth)
+    return is_enclosed and claim["is_nash"] in (None, is_nash)
+
+
+@cache
+def _true_gaps(stated):
+    block, policy_block, reward, concept = json.loads(stated)
     shape = (len(block["states"]), *map(len, block["actions"]))
     moves = np.zeros((*shape, shape[0]), dtype=object)
     for state, rows in enumerate(block["transitions"]):
@@ -117,19 +129,15 @@ def holds(certificate):
         terminal=block["terminal"],
         available=available,
     )
-    ((form, tables),) = certificate["policy"].items()
+    ((form, tables),) = policy_block.items()
     policy = (
         mairl.JointPolicy(_numbers(tables).reshape(shape))
         if form == "joint"
         else list(map(_numbers, tables))
     )
-    problem = mairl.Problem(game, policy, _numbers(certificate["reward"]).reshape(-1, *shape))
-    gains = BruteForce(*problem).gains(claim["concept"])
+    problem = mairl.Problem(game, policy, _numbers(reward).reshape(-1, *shape))
+    gains = BruteForce(*problem).gains(concept)
     truth = {"gap": max(map(max, gains))}
     if start is not None:
         truth["start_gap"] = max(np.dot(start, own) for own in gains)
-    ends = {key: _numbers(np.ravel(claim[key])) for key in truth}
-    is_nash = truth["start_gap" if claim["from_start"] else "gap"] <= _numbers(claim["epsilon"])[()]
-    return claim["is_nash"] in (None, is_nash) and all(
-        ends[k][0] <= truth[k] <= ends[k][-1] for k in truth
-    )
+    return truth
