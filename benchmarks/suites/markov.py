@@ -1,0 +1,157 @@
+"""mairl's time runs from the arrays to a result whose gap is proven to be at most 1e-9. Against
+sGameSolver, both times are means over the same seeds. It is timed after its imports, gives an
+unproven float policy, and is credited on each seed with the quicker of its two homotopies; a run
+is stopped at a cap, and counts as the cap. The floor for Shapley iteration is plain value iteration
+to the same accuracy with one HiGHS LP a sweep.
+
+sGameSolver needs an environment of its own. In it, run
+`pip install numpy==1.26.4 scipy cython setuptools wheel` and
+`pip install --no-build-isolation sgamesolver==1.0.2`, then set `SGAMESOLVER_PYTHON` to its Python.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from fractions import Fraction
+from functools import partial
+from pathlib import Path
+from statistics import mean, median
+from typing import Any
+
+import numpy as np
+from scipy.optimize import linprog
+from scipy.sparse import block_diag
+
+import mairl
+from benchmarks.games import Arrays, standard
+from benchmarks.harness import Row, best_time, command_time
+from mairl.catalog.grids import WORLDS
+from mairl.grids import GridWorld
+from mairl.transfer import max_gap, max_margins, transfer
+
+TITLE = "Larger Markov games, grids and transfer"
+PEER_SCRIPT = Path(__file__).parents[1] / "peers" / "stationary.py"
+SEEDS = 100
+
+
+def solve(arrays: Arrays, reward: Any = None, **options: Any) -> tuple[float, bool]:
+    """The time taken, and whether an equilibrium was found."""
+    start = time.perf_counter()
+    found = mairl.equilibria(arrays.game(), arrays.reward if reward is None else reward, **options)
+    return time.perf_counter() - start, bool(found)
+
+
+def sgamesolver(arrays: Arrays, cap: float) -> tuple[float, float | None]:
+    """The better time of its homotopies, and that policy's gap; None if neither finished."""
+    transitions = arrays.transitions.toarray().reshape(*arrays.reward.shape[1:], -1)
+    best, gap = cap, None
+    with tempfile.TemporaryDirectory() as folder:
+        path, reward = Path(folder, "game.npz"), arrays.reward.astype(float)
+        np.savez(path, transitions=transitions, reward=reward, discount=float(arrays.discount))
+        for homotopy in ("LogTracing", "QRE"):
+            words = [os.environ["SGAMESOLVER_PYTHON"], str(PEER_SCRIPT), str(path), homotopy]
+            try:
+                done = subprocess.run(words, capture_output=True, check=True, timeout=best + 2)
+            except subprocess.TimeoutExpired:
+                continue
+            result = json.loads(done.stdout.splitlines()[-1])
+            if result["policy"] and result["seconds"] < best:
+                policy = np.maximum(result["policy"], 0)
+                policy /= policy.sum(axis=2, keepdims=True)
+                best, gap = result["seconds"], mairl.nash_gap(arrays.game(), policy, reward)
+    return best, gap
+
+
+def stationary_rows(states: int, compared: int, cap: float) -> Iterator[Row]:
+    games = [standard(states, seed=seed) for seed in range(SEEDS)]
+    times, found = zip(*map(solve, games))
+    job, theirs, capped, note = f"one stationary equilibrium, {states} states", None, False, ""
+    if "SGAMESOLVER_PYTHON" in os.environ:
+        seconds, gaps = zip(*(sgamesolver(arrays, cap) for arrays in games[:compared]))
+        theirs, capped = mean(seconds), None in gaps
+        note = "" if capped else f"its median gap is {median(gaps):.1g}"
+    ours, seeds = mean(times[:compared]), f"{compared} seed{'s' * (compared > 1)}"
+    yield Row(f"{job}, {seeds}", ours, "sGameSolver", theirs, 5, capped=capped, note=note)
+    note = f"proven on {sum(found)}; median {median(times):.2g} s, slowest {max(times):.2g} s"
+    yield Row(f"{job}, mean of {SEEDS} seeds", mean(times), note=note)
+
+
+def value_iteration(arrays: Arrays) -> None:
+    states, (rows, columns) = arrays.reward.shape[1], arrays.actions
+    discount, values, change = float(arrays.discount), np.zeros(states), np.inf
+    cost, total = np.append(np.zeros(rows), -1), np.append(np.ones(rows), 0)[None]
+    while change * discount / (1 - discount) > 1e-9:
+        q = arrays.reward[0] + discount * (arrays.transitions @ values).reshape(-1, rows, columns)
+        worth = linprog(
+            np.tile(cost, states),
+            block_diag([np.column_stack([-each.T, np.ones(columns)]) for each in q]),
+            np.zeros(states * columns),
+            block_diag([total] * states),
+            np.ones(states),
+            bounds=([(0, None)] * rows + [(None, None)]) * states,
+        ).x[rows :: rows + 1]
+        change, values = np.ptp(worth - values), worth
+
+
+def single(job: str, arrays: Arrays, reward: Any = None, **options: Any) -> Row:
+    seconds, found = solve(arrays, reward, **options)
+    return Row(job, seconds, note="" if found else "not found in this time")
+
+
+def transfer_rows(side: int) -> Iterator[Row]:
+    last = side * side - 1
+    source = GridWorld(side, side, [0, side - 1], [last, last - side + 1])
+    game, target = source.game, source.replace(obstacles=[side + 1])
+    expert, size = mairl.equilibria(game, source.reward)[0].policy, f"{game.n_states}-state grid"
+    names = [name for name in source.features if name.startswith(("cell", "collision"))]
+    features = {name: source.features[name] for name in names}
+    reward = max_margins(game, expert, features)
+    jobs = {
+        "`max_gap`": partial(max_gap, game, expert),
+        "`max_margins`": partial(max_margins, game, expert, features),
+        "`transfer`": partial(
+            transfer, target.game, reward, target.reward, features=target.features, habit=expert
+        ),
+    }
+    for name, work in jobs.items():
+        yield Row(f"{name}, {size}", best_time(work, budget=0.5))
+
+
+def rows() -> Iterator[Row]:
+    solve(standard(10, seed=SEEDS))  # loads SciPy
+    yield from stationary_rows(20, compared=8, cap=10)
+    yield from stationary_rows(72, compared=1, cap=15)
+    yield single("the same, 200 states", standard(200), timeout=15)
+    yield single("the same, 720 states", standard(720), timeout=20)
+    yield single("the same, 20 states, γ = 0.999", standard(20, discount=Fraction(999, 1000)))
+    yield single("the same, 20 states, three players", standard(20, (3, 3, 3)))
+    for states in (72, 720, 7200):
+        arrays = standard(states)
+        opposed = np.stack([arrays.reward[0], -arrays.reward[0]])
+        ours, job = solve(arrays, opposed)[0], f"zero-sum value, proven, {states:,} states"
+        if states < 1000:
+            yield Row(
+                job, ours, "value iteration", best_time(partial(value_iteration, arrays), repeats=1)
+            )
+        else:
+            yield Row(job, ours)
+    for states in (72, 720):
+        yield single(f"logit equilibrium, τ = 3, {states} states", standard(states), temperature=3)
+    for name in ("hu-wellman-1", "grid"):
+        world = WORLDS[name]
+        learn = partial(mairl.equilibria, world.game, world.reward, method="nash-q")
+        yield Row(f"Nash Q-learning, 5,000 episodes, {name}", best_time(learn, repeats=2))
+    world = GridWorld(15, 15, [0, 14], [224, 210], slips={"up": 0.1})
+    build = best_time(lambda: world.replace().problem(), repeats=1)
+    yield Row("building a slippery 15x15 grid, 50,400 states", build)
+    yield from transfer_rows(3)
+    yield from transfer_rows(5)
+    with tempfile.TemporaryDirectory() as folder:
+        arrays, path = standard(72), Path(folder, "game.json")
+        mairl.save(mairl.Problem(arrays.game(), None, arrays.reward), path)
+        seconds = command_time([sys.executable, "-m", "mairl", "solve", path], repeats=1)
+        yield Row("`mairl solve`, 72 states from JSON", seconds)
