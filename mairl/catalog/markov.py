@@ -128,7 +128,7 @@ def tit_for_tat(**parameters: Any) -> Problem:
     """The repeated prisoner's dilemma: cooperate, then copy the other's last move.
 
     Answer: Nash from the start exactly when patience >= 2/3, yet never perfect.
-    Source: Axelrod, The Evolution of Cooperation (1984), proposition 2.
+    Source: Axelrod, The Evolution of Cooperation (1984).
     """
     return _dilemma(automata.tit_for_tat(), parameters)
 
@@ -147,7 +147,7 @@ def limited_punishment(**parameters: Any) -> Problem:
     """The repeated prisoner's dilemma: a defection is followed by two rounds of defection.
 
     Answer: an equilibrium exactly when patience + patience^2 >= 1, so from (sqrt(5) - 1)/2.
-    Source: Osborne, An Introduction to Game Theory (2004), chapter 14.
+    Source: Osborne, An Introduction to Game Theory (2004).
     """
     return _dilemma(automata.limited_punishment(2), parameters)
 

@@ -12,10 +12,13 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from mairl.files.disk import Location, write_atomically
 from mairl.teaching.notation import Notation
 from verify.errors import InputError, quoted, unknown_name
 from verify.numbers import exact, to_decimal, to_text
+from verify.symbolic.formulas import Style
 from verify.symbolic.intervals import RealSet, is_short
 from verify.symbolic.reals import Real
 
@@ -34,6 +37,9 @@ HALO = {"facecolor": "white", "edgecolor": "none", "alpha": 0.85, "pad": 1.5}
 SUFFIXES = (".png", ".svg", ".pdf")
 Window = tuple[Fraction, Fraction]
 _LONG_NAME = 40
+_MOST_LABELS = 12
+_SIDES = ((1, 1), (-1, 1), (1, -1), (-1, -1))
+_PATCH = np.mgrid[-0.5:0.5:20j, -0.5:0.5:8j].reshape(2, -1).T  # points all over a label
 _LARGEST = 10**100  # of a coordinate, well inside what floats can draw
 
 
@@ -78,12 +84,12 @@ def number(value: Fraction | Real) -> str:
     """Exactly if that is short, and else to four digits."""
     if isinstance(value, Real):
         if is_short(value) and not value.is_rational:
-            return _Roots().end(value).replace("-", "−")
+            return _Roots().surd(*value.surd()).replace("-", "−")
         if not value.is_rational:
             return f"≈{value.decimal(4)}".replace("-", "−")
         value = exact(value.low)
     written = to_text(value)
-    return (written if len(written) <= 11 else f"≈{to_decimal(value, 4)}").replace("-", "−")
+    return (written if len(written) <= 9 else f"≈{to_decimal(value, 4)}").replace("-", "−")
 
 
 def intervals(values: RealSet) -> str:
@@ -119,35 +125,54 @@ def windows(over: Any, names: Sequence[str]) -> dict[str, Window]:
     return found
 
 
-def mark_corners(axes: Any, corners: Sequence[Sequence[Any]], most: int = 12) -> None:
-    """Dots with their exact coordinates, each on the side that faces the middle of the picture."""
-    (left, right), (bottom, top) = axes.get_xlim(), axes.get_ylim()
-    taken: list[tuple[float, float]] = []
+def mark_corners(
+    axes: Any, corners: Sequence[Sequence[Any]], hollow: Sequence[Sequence[Any]] = ()
+) -> None:
+    """Dots with their exact coordinates, each on the side where it hides least."""
+    clutter = [_traced(axes, line.get_xydata()) for line in axes.lines]
+    clutter += [_traced(axes, patch.get_xy()) for patch in axes.patches]
     for corner in corners:
-        x, y = map(float, corner)
-        across, up = (x - left) / (right - left), (y - bottom) / (top - bottom)
-        if not (0 <= across <= 1 and 0 <= up <= 1):
+        place = tuple(map(float, corner))
+        if not _is_visible(axes, place):
             continue
-        axes.plot(x, y, "o", color=INK, markersize=5, zorder=5, clip_on=False)
-        crowd = sum(abs(across - a) < 0.2 and abs(up - u) < 0.06 for a, u in taken)
-        if len(corners) <= most and crowd < 2:
-            taken.append((across, up))
-            is_above = (up < 0.9) != bool(crowd)
-            axes.annotate(
-                f"({', '.join(map(number, corner))})",
-                (x, y),
-                xytext=(7 if across < 0.75 else -7, 6 if is_above else -6),
-                textcoords="offset points",
-                ha="left" if across < 0.75 else "right",
-                va="bottom" if is_above else "top",
-                bbox=HALO,
-                zorder=6,
-            )
+        fill = "white" if corner in hollow else INK
+        axes.plot(
+            *place, "o", color=INK, markerfacecolor=fill, markersize=6, zorder=5, clip_on=False
+        )
+        if len(corners) > _MOST_LABELS:
+            continue
+        label, anchor = f"({', '.join(map(number, corner))})", axes.transLimits.transform(place)
+        size = np.array([0.016 * len(label), 0.06])  # as a share of the axes
+        boxes = {side: anchor + side * (size / 2 + 0.015) for side in _SIDES}
+        points = np.concatenate([np.empty((0, 2)), *clutter])
+        hidden = {
+            side: np.all(abs(points - centre) < size / 2, axis=1).sum()
+            + 1000 * np.any(abs(centre - 0.5) + size / 2 > 0.5)
+            for side, centre in boxes.items()
+        }
+        across, up = side = min(_SIDES, key=hidden.__getitem__)
+        clutter.append(boxes[side] + size * _PATCH)
+        alignment = {"ha": "left" if across > 0 else "right", "va": "bottom" if up > 0 else "top"}
+        offset = {"xytext": (6 * across, 5 * up), "textcoords": "offset points"}
+        axes.annotate(label, place, bbox=HALO, zorder=6, **alignment, **offset)
 
 
 def mark_own(axes: Any, x: Any, y: Any, label: str) -> None:
+    place = float(x), float(y)
     style = {"markersize": 13, "markeredgecolor": INK, "markeredgewidth": 0.6, "zorder": 7}
-    axes.plot(float(x), float(y), "*", color=ORANGE, label=label, **style)
+    axes.plot(*place, "*", color=ORANGE, label=label, clip_on=not _is_visible(axes, place), **style)
+
+
+def _is_visible(axes: Any, place: Sequence[float]) -> bool:
+    limits = (axes.get_xlim(), axes.get_ylim())
+    return all(low <= x <= high for x, (low, high) in zip(place, limits))
+
+
+def _traced(axes: Any, corners: Any) -> Any:
+    """Points all along a line, as shares of the axes."""
+    ends = axes.transLimits.transform(np.reshape(corners, (-1, 2)))
+    shares = np.linspace(0, 1, 200 if len(ends) < 50 else 1)[:, None, None]
+    return (ends[:-1] + shares * np.diff(ends, axis=0)).reshape(-1, 2)
 
 
 def legend(axes: Any, columns: int = 2) -> None:
@@ -160,7 +185,7 @@ def legend(axes: Any, columns: int = 2) -> None:
         axes.legend(frameon=False, ncols=columns, **place)
 
 
-class _Roots(Notation):
+class _Roots(Style):
     times = ""
 
     def square_root(self, number: int) -> str:

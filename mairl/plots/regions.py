@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from mairl.plots import canvas
-from mairl.plots.canvas import BLUE, GREY, PALE, Window
+from mairl.plots.canvas import BLUE, GREY, INK, PALE, Window
 from verify.numbers import exact
 from verify.symbolic.conditions import Conditions
 from verify.symbolic.intervals import RealSet
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 Point = tuple[Fraction, ...]
 _PIXELS = 500
+_ORDERS = ((0, 1), (1, 0))  # the coordinate that is rational, and the other
 _MOST_CURVES, _MOST_DEGREE = 12, 8  # for which corners are sought
 
 
@@ -97,12 +98,14 @@ def draw_curved(result: Conditions, axes: Any, over: Mapping[str, Window]) -> No
         axes.fill([], [], facecolor=PALE, edgecolor=BLUE, label="an equilibrium")
     sides = [_draw_side(axes, curve, constraints, x, y) for curve in curves]
     if not inside.any() and (any(sides) or corners):
-        axes.plot([], [], color=BLUE, linewidth=2, label="an equilibrium")
+        style = {"color": BLUE, "linewidth": 2} if any(sides) else {"color": INK, "linewidth": 0}
+        axes.plot([], [], marker="o" * (not any(sides)), label="an equilibrium", **style)
     elif not inside.any():
         axes.text(
             0.5, 0.9, "no region in this window", ha="center", color=GREY, transform=axes.transAxes
         )
-    canvas.mark_corners(axes, corners)
+    strict = [each for each in constraints if each.relation in (">", "!=")]
+    canvas.mark_corners(axes, corners, [c for c in corners if _vanishes_at(strict, c)])
     _finish(axes, own)
 
 
@@ -179,7 +182,10 @@ def _corners(curves: list[Polynomial], constraints: list[Constraint]) -> Iterato
                         yield corner
 
 
-_ORDERS = ((0, 1), (1, 0))
+def _vanishes_at(constraints: list[Constraint], corner: tuple[Real, ...]) -> bool:
+    fixed = 0 if corner[0].is_rational else 1
+    lines = (univariate(c.polynomial.subs({fixed: corner[fixed].low})) for c in constraints)
+    return any(corner[1 - fixed].sign_of(line) == 0 for line in lines)
 
 
 def _slice(constraints: list[Constraint], fixed: int, value: Any) -> RealSet:

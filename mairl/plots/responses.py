@@ -38,7 +38,7 @@ class Side:
     chances: list[Fraction] | None
 
     def lead(self, chance: Fraction) -> Fraction:
-        """What the first of two actions gains over the second, if the other's first has this chance."""
+        """What the first action gains over the second, if the other's first has this chance."""
         (a, b), (c, d) = self.payoffs
         return chance * (a - c) + (1 - chance) * (b - d)
 
@@ -122,7 +122,7 @@ def _draw_square(axes: Any, row: Side, column: Side) -> None:
             if side.accepts(*middle[::order]):
                 axes.plot(*np.array(edge, dtype=float).T, **line)
     crossings = [(x, y) for x, y in corners if row.accepts(x, y) and column.accepts(y, x)]
-    axes.plot([], [], "o", color=INK, markersize=5, label="an equilibrium")
+    axes.plot([], [], "o", color=INK, markersize=5, label="best for both")
     canvas.mark_corners(axes, crossings)
     if row.chances and column.chances:
         canvas.mark_own(axes, row.chances[0], column.chances[0], "the policy")

@@ -14,7 +14,7 @@ from verify.game import Game
 from verify.play import JointPolicy, Policy, joint_table
 from verify.problem import Problem
 
-MOST_STATES = 16
+MOST_STATES = 12
 _MOST_DETOURS = 40  # arrows that only a deviation takes
 _MOST_LABELS = 30
 _MOST_PLAYERS = 4
@@ -103,7 +103,7 @@ class _Chances:
 
 
 def _nearest_states(game: Game, chances: _Chances) -> list[int]:
-    """All states if they are few. Else the first that play reaches, the policy's own before others."""
+    """All states if they are few, and else the first that the policy reaches."""
     if game.n_states <= MOST_STATES:
         return list(range(game.n_states))
     found = [0] if game.start is None else np.flatnonzero(game.start.signs)[:MOST_STATES].tolist()
@@ -142,7 +142,7 @@ def _mixture(actions: Any, chances: Any) -> str:
     used = [k for k in np.argsort(-chances.floats, kind="stable").tolist() if chances[k]]
     if len(used) == 1:
         return canvas.text(actions[used[0]], 20)
-    parts = [f"{canvas.text(actions[k], 14)} {canvas.number(chances[k])}" for k in used[:3]]
+    parts = [f"{canvas.text(actions[k], 14)} {canvas.number(chances[k])}" for k in sorted(used[:3])]
     return ", ".join(parts + ["…"] * (len(used) > 3))
 
 

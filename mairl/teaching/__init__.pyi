@@ -1,3 +1,4 @@
+from .exercises import grade as grade
 from .explanations import explain as explain
 from .formats import Explanation as Explanation
 from .symbolic import Condition as Condition

@@ -17,7 +17,7 @@ from verify.errors import InputError, quoted, unknown_name
 FORMATS = ("text", "markdown", "latex", "html")
 SUFFIXES = {".txt": "text", ".md": "markdown", ".tex": "latex", ".html": "html", ".htm": "html"}
 _COLUMNS = 100
-_LATEX_COLUMNS = 88  # characters that fit across a page
+_LATEX_COLUMNS = 86  # characters that fit across a page
 
 _PREAMBLE = r"""\documentclass[11pt]{article}
 \usepackage[margin=2.2cm]{geometry}
@@ -193,15 +193,16 @@ def _latex(blocks: Sequence[Block]) -> Iterator[str]:
             case Equations(lines):
                 yield "\n".join(rf"\step{{{latex.math(line)}}}" for line in lines)
             case Table():
-                header, *rows = (" & ".join(row) + r" \\" for row in _cells(block, latex))
+                # The braces keep a rule from reading a leading bracket as its own argument.
+                header, *rows = (rf"{{}}{' & '.join(row)} \\" for row in _cells(block, latex))
                 begin = rf"\begin{{longtable}}{{{_latex_columns(_widths(block))}}}"
-                head = [begin, r"\toprule", header, r"\midrule\endhead"]
+                head = [begin, r"\toprule", header, r"\midrule"]
                 yield "\n".join([*head, *rows, r"\bottomrule", r"\end{longtable}"])
 
 
 def _latex_columns(widths: list[int]) -> str:
     """Natural widths if they fit. Otherwise the wide columns share what the narrow ones leave."""
-    room = _LATEX_COLUMNS - 3 * len(widths)
+    room = _LATEX_COLUMNS - 5 - 3 * len(widths)  # less the indent and the gaps
     if sum(widths) <= room:
         return "l" * len(widths)
     cap = max((c for c in range(room) if sum(min(c, width) for width in widths) <= room), default=1)

@@ -17,6 +17,7 @@ from verify.symbolic.reals import Real
 
 _LONG_NUMBER = 24  # characters, beyond which a decimal stands in
 _WIDE = 70  # characters, beyond which a fraction is not stacked, so that it can break
+_BREAKS = ("Cc", "Zl", "Zp")  # Unicode's categories of controls and line ends
 _GREEK = re.compile(
     "alpha|beta|gamma|delta|epsilon|zeta|eta|theta|iota|kappa|lambda|mu|nu|xi|pi|rho|sigma|tau"
     "|upsilon|phi|chi|psi|omega|Gamma|Delta|Theta|Lambda|Xi|Pi|Sigma|Upsilon|Phi|Psi|Omega"
@@ -72,9 +73,6 @@ class Notation(Style):
     def owned(self, letter: str, owner: str) -> str:
         return f"{letter}[{owner}]"
 
-    def square_root(self, number: int) -> str:
-        return f"sqrt({number})"
-
     def _token(self, token: Token) -> str:
         match token:
             case str():
@@ -124,27 +122,12 @@ class Notation(Style):
             return self.label(decimal(number))
         if number.is_rational:
             return self._fraction(Fraction(int(number.low.p), int(number.low.q)))
-        whole, multiple, radicand, divisor = number.surd()
-        top = self.times.join(
-            [str(abs(multiple))] * (abs(multiple) > 1) + [self.square_root(radicand)]
-        )
-        if whole:
-            sign = self.plus if multiple > 0 else self.minus
-            top = f"{self._fraction(Fraction(whole))}{sign}{top}"
-        elif multiple < 0:
-            top = self.negative + top
-        grouped = f"({top})" if whole else top
-        return (
-            top if divisor == 1 else self.quotient([grouped], [str(divisor)], [top, str(divisor)])
-        )
-
-
-_BREAKS = ("Cc", "Zl", "Zp")
+        return self.surd(*number.surd())
 
 
 class Latex(Notation):
     column, infinity, braces = 1, r"\infty ", (r"\{", r"\}")
-    times = r"\,\allowbreak "
+    times = r"\,\penalty1000 "
     _SPECIAL: ClassVar[dict[str, str]] = {
         **{c: f"\\{c}" for c in "&%$#_{}"},
         **{c: f"{{{c}}}" for c in "[]*"},
@@ -161,7 +144,9 @@ class Latex(Notation):
 
     def prose(self, text: str) -> str:
         escaped = "".join(map(self._character, super().prose(text)))
-        return re.sub(r"([-,'])(?=\1)", r"\1{}", escaped)  # pairs that would become ligatures
+        return re.sub(
+            r"([-,'])(?=\1)", r"\1\\kern0pt ", escaped
+        )  # pairs that would become ligatures
 
     def enclosed(self, math: str) -> str:
         return f"${math}$"

@@ -34,7 +34,8 @@ from verify.rationals import Rationals
 
 MOST_ROWS = 30
 _MOST_TERMS = 10
-_MAXIMA = ("maximum", "margin", "total margin", "gain")  # other questions ask for the least
+_PROJECTION = "squared 2-norm distance"
+_MAXIMA = ("maximum", "margin", "total margin", "gain", _PROJECTION)  # the rest are minima
 _LEGEND = {
     "R": "R is a player's reward for a joint action.",
     "V": "V is a player's value under the policy.",
@@ -104,6 +105,11 @@ def optimum(best: Optimum) -> Iterator[Block]:
         "Everything else cancels, and what is left" + ", turned round," * (turn < 0) + " is"
     )
     yield Equations([Math.of(left, "<=" if turn > 0 else ">=", turn * limit)])
+    if kind == _PROJECTION:
+        yield Paragraph(
+            "The left side measures progress along the line from the nearest reward found towards"
+            " the given one. No feasible reward gets further that way, so none is nearer."
+        )
     at = [Math.of(Parameter(name), "==", value) for name, value in best.parameters.items()]
     place = [" It has ", *joined(at[:_MOST_TERMS]), ", ..." * (len(at) > _MOST_TERMS), "."]
     yield Paragraph(

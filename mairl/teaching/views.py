@@ -59,13 +59,16 @@ def equilibrium(subject: Equilibrium) -> Iterator[Block]:
 
 
 def equilibria(subject: Equilibria) -> Iterator[Block]:
-    yield Paragraph(repr(subject).partition("\n")[0], True)
+    headline, *remarks = repr(subject).split("\n\n")
+    yield from _lines(headline)
     for number, each in enumerate(subject[:_MOST_EQUILIBRIA], 1):
         if len(subject) > 1:
             yield Paragraph(f"Equilibrium {number}:")
         yield from equilibrium(each)
     yield from left_out(len(subject) - _MOST_EQUILIBRIA, "result")
-    yield from map(Paragraph, subject.notes)
+    yield from (
+        Paragraph(" ".join(each.split())) for each in remarks if not each.startswith("Equi")
+    )
 
 
 def feasible_set(subject: FeasibleSet) -> Iterator[Block]:
@@ -110,6 +113,6 @@ def _values(game: Game, subject: Verdict) -> Table:
 
 
 def _lines(subject: Any) -> Iterator[Block]:
-    first, *rest = repr(subject).splitlines()
+    first, *rest = str(subject).splitlines()
     yield Paragraph(first, True)
     yield from (Paragraph(line.strip()) for line in rest)

@@ -89,6 +89,7 @@ class Domain:
                 if known := self._strict_sign(slope):
                     unknown = self.field.unknowns[name]
                     limit = Formula.of(self.field, unknown - Ratio(polynomial, slope))
+                    limit = limit.multiplied_out() if limit.degree == 1 else limit
                     relation = relation if known > 0 else MIRRORED[relation]
                     return Inequality(Formula.of(self.field, unknown), relation, limit)
         return None

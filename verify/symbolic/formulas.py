@@ -35,6 +35,26 @@ class Style:
         divisor = below[0] if len(below) == 1 else f"({self.times.join(below)})"
         return f"{self.times.join(above)}/{divisor}"
 
+    def square_root(self, number: int) -> str:
+        return f"sqrt({number})"
+
+    def surd(self, whole: int, multiple: int, radicand: int, divisor: int) -> str:
+        """(whole + multiple sqrt(radicand))/divisor."""
+        factors = [self.number(abs(multiple))] * (abs(multiple) > 1) + [self.square_root(radicand)]
+        terms = [(whole, self.number(abs(whole)))] * bool(whole) + [
+            (multiple, self.times.join(factors))
+        ]
+        top = self.signed_sum(sorted(terms, key=lambda term: term[0] < 0))
+        grouped, bottom = f"({top})" if whole else top, self.number(divisor)
+        return top if divisor == 1 else self.quotient([grouped], [bottom], [top, bottom])
+
+    def signed_sum(self, terms: list[tuple[int, str]]) -> str:
+        """Each term is a number that gives its sign, and its text without the sign."""
+        pieces = [
+            piece for k, text in terms for piece in (self.minus if k < 0 else self.plus, text)
+        ]
+        return self.negative * (terms[0][0] < 0) + "".join(pieces[1:])
+
 
 @dataclass(frozen=True, eq=False)
 class Formula:
@@ -81,6 +101,14 @@ class Formula:
     def plainest(self) -> Fraction | Formula:
         """The number itself, if this is one."""
         return self if self.factors else self.constant
+
+    def multiplied_out(self) -> Formula:
+        """A whole number times one factor, as a plain sum: 30 - 9*x, not 3*(10 - 3*x)."""
+        if [power for _, power in self.factors] != [1] or self.constant.denominator > 1:
+            return self
+        if len(polynomial := self.factors[0][0]) == 1:
+            return self
+        return Formula(self.field, Fraction(1), ((polynomial * self.constant.numerator, 1),))
 
     def __neg__(self) -> Formula:
         return Formula(self.field, -self.constant, self.factors)
@@ -134,8 +162,8 @@ class Formula:
         for coefficient, powers in terms:
             parts = [style.number(abs(coefficient))] * (abs(coefficient) != 1 or not powers)
             parts += [style.power(style.name(n), k) if k > 1 else style.name(n) for n, k in powers]
-            pieces += [style.minus if coefficient < 0 else style.plus, style.times.join(parts)]
-        return style.negative * (terms[0][0] < 0) + "".join(pieces[1:])
+            pieces.append((coefficient, style.times.join(parts)))
+        return style.signed_sum(pieces)
 
     def _terms(self, polynomial: Polynomial) -> list[Term]:
         return [

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import groupby, pairwise
 from typing import Any
 
+from verify.symbolic.formulas import Style
 from verify.symbolic.reals import Real, between, may_vanish, real_roots
 
 SIGNS = {">=": (0, 1), ">": (1,), "==": (0,), "!=": (-1, 1)}  # that satisfy each relation to 0
@@ -125,7 +126,9 @@ def is_short(number: Real) -> bool:
 
 
 def worded(number: Real) -> str:
-    return str(number.algebraic) if is_short(number) else decimal(number)
+    if not is_short(number):
+        return decimal(number)
+    return str(number.low) if number.is_rational else Style().surd(*number.surd())
 
 
 def decimal(number: Real) -> str:

@@ -1,0 +1,134 @@
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import mairl
+from benchmarks import games
+from mairl import InputError, catalog
+
+Figure = pytest.importorskip("matplotlib.figure").Figure
+
+
+def drawn(*subject, **options):
+    return mairl.plot(*subject, axes=Figure().add_subplot(), **options)
+
+
+def texts(axes):
+    return [text.get_text() for text in axes.texts]
+
+
+def labelled(axes, start):
+    handles, labels = axes.get_legend_handles_labels()
+    return next(handle for handle, label in zip(handles, labels) if label.startswith(start))
+
+
+def test_state_graph():
+    assert sorted(texts(drawn(catalog.grudge()))) == sorted(
+        ["trust (start)", "feud", "1", "1/4", "3/4"]
+        + [f"{player}: {move}" for player in ("row", "col") for move in ("cooperate", "defect")]
+    )
+    assert "12 of 500 states" in drawn(games.standard(500).game()).get_title()
+    assert "yield, dare: 1/3" in texts(drawn(catalog.chicken(), kind="states"))
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "corners"),
+    [
+        ("grudge", {"unknown": ["patience", "temptation"]}, ["(0, 3)", "(1, 11)"]),
+        ("grim-trigger", {"unknown": ["temptation", "punishment"]}, ["(30, 0)"]),
+        (
+            "grim-trigger",
+            {"unknown": ["temptation", "punishment"], "bound": 8},
+            ["(−8, 0)", "(8, 0)", "(8, 22/9)", "(−8, 38/9)"],
+        ),
+        ("battle-of-the-sexes", {"unknown": ["p", "q"]}, ["(0, 0)", "(2/3, 1/3)", "(1, 1)"]),
+        ("battle-of-the-sexes", {}, ["(0, 0)", "(2/3, 1/3)", "(1, 1)"]),
+        ("prisoners-dilemma", {}, ["(0, 0)"]),
+        ("matching-pennies", {"player": "matcher"}, ["(1/2, 0)"]),
+        ("entry", {"unknown": ["cost", "monopoly"]}, []),
+        ("tit-for-tat", {"unknown": ["temptation", "sucker"], "bound": 1}, []),
+    ],
+)
+def test_exact_corners(name, options, corners):
+    assert sorted(texts(drawn(catalog.get(name), **options))) == sorted(corners)
+
+
+def test_the_shading_is_where_certify_says_yes():
+    over = {"patience": (0, 1), "temptation": (0, 12)}
+    axes = drawn(catalog.grudge(), unknown=list(over), over=over)
+    (region,) = axes.collections[-1].get_paths()
+    for patience in (0.1, 0.5, 0.9):
+        for temptation in (1, 4, 6, 10):
+            holds = mairl.certify(*catalog.grudge(patience=patience, temptation=temptation)).is_nash
+            assert region.contains_point((patience, temptation)) == holds
+
+
+def test_the_triangle():
+    assert "(1/3, 1/3, 1/3)" in texts(drawn(catalog.rock_paper_scissors()))
+
+
+def test_the_gap_curve():
+    with ThreadPoolExecutor(2) as executor:
+        axes = drawn(catalog.matching_pennies(), unknown="q", executor=executor)
+    chance, gap = labelled(axes, "gap").get_data()
+    assert np.allclose(gap, abs(2 * chance - 1)) and (chance[0], chance[-1]) == (0, 1)
+    assert labelled(drawn(catalog.grudge(), unknown="patience"), "an equilibrium: [4/7, 1)")
+    arrays = games.standard(40)
+    axes = drawn(mairl.Problem(*arrays.problem()), unknown="discount")
+    assert labelled(axes, "this game").get_ydata()[0] == pytest.approx(
+        mairl.nash_gap(*arrays.problem()), 1e-4
+    )
+
+
+def test_progress(cli, tmp_path):
+    game, policy, _ = catalog.grudge()
+    run = mairl.adaptive_sampling(mairl.Simulator(game, policy), epsilon=2, delta=0.1)
+    assert labelled(drawn(run), "adaptive").get_xydata()[-1].tolist() == [run.samples, run.epsilon]
+    run.save(tmp_path / "run.json")
+    assert (
+        cli("plot", tmp_path / "run.json", "--kind", "progress", "-o", tmp_path / "a.pdf").code == 0
+    )
+    assert (tmp_path / "a.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_a_listed_grid_is_known_in_a_file():
+    problem = mairl.loads(mairl.dumps(catalog.get("hu-wellman-2")))
+    world = catalog.grids.WORLDS["hu-wellman-2"]
+    assert texts(drawn(problem)) == texts(drawn(world, problem.policy))
+
+
+@pytest.mark.filterwarnings("ignore:Glyph")
+@pytest.mark.parametrize("words", [[], ["--state", "a_b & <c>"], ["--unknown", "γ", "t_1"]])
+def test_awkward_names(cli, awkward, tmp_path, words):
+    mairl.save(awkward, tmp_path / "game.json")
+    assert cli("plot", tmp_path / "game.json", "-o", tmp_path / "a.svg", *words).code == 0
+    from xml.etree import ElementTree
+
+    assert ElementTree.parse(tmp_path / "a.svg").getroot().tag.endswith("svg")
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["-o", "a.doc"], "must end in"),
+        (["--kind", "gap"], "needs one parameter"),
+        (["--kind", "paths"], "not as paths"),
+        (["--bound", "1"], "`bound` has no meaning"),
+        (["--state", "fued"], "did you mean 'feud'"),
+        (["--unknown", "patience", "--over", "patience=2"], "NAME=LOW:HIGH"),
+        (["--unknown", "patience", "--over", "patience=1:0"], "low below high"),
+        (["--unknown", "patience", "--over", "patience=2:3"], "below 1"),
+        (["--unknown", "patience", "temptation", "--bound", "9"], "linearly"),
+    ],
+)
+def test_bad_input(cli, grudge_file, tmp_path, words, message):
+    done = cli("plot", grudge_file, "-o", tmp_path / "a.png", *words)
+    assert done.code == 2 and message in done.err and not list(tmp_path.iterdir())
+
+
+def test_without_matplotlib(monkeypatch):
+    monkeypatch.setitem(sys.modules, "matplotlib.figure", None)
+    with pytest.raises(InputError, match='the extra "plot"'):
+        mairl.plot(catalog.grudge())
