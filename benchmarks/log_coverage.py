@@ -97,7 +97,7 @@ def laboratory(subjects: int, seed: int, **options: Any) -> Any:
     play = [np.concatenate(part) for part in zip(*parts)]
     play[3], size = play[3] if options.pop("clustered", True) else None, len(play[0])
     log = Log(problem.game, *play, [*map(str, range(subjects))], (), np.arange(size), range(size))
-    return infer(log, problem, unknown="bonus", symmetric={"cd": "dc"}, **options)
+    return infer(log, problem, unknown="bonus", players=0, symmetric={"cd": "dc"}, **options)
 
 
 @cache

@@ -60,7 +60,7 @@ def run(arguments: Namespace) -> Report:
         for role, names in _pairs(arguments.column, "--column", "ROLE=NAME").items()
     }
     mirrors = _pairs(arguments.symmetric or [], "--symmetric", "STATE=MIRROR")
-    keywords = options(arguments) | {
+    keywords: dict[str, Any] = options(arguments) | {
         "columns": columns,
         "symmetric": arguments.symmetric is not None and mirrors,
         "both_views": arguments.both_views,

@@ -39,7 +39,7 @@ def doubts(tally: Tally, sample: Sample, delta: float) -> Iterator[str]:
                 "No step leads to a terminal state. If the log leaves out where episodes ended, the"
                 " estimated transitions are biased: add a next_state column."
             )
-    elif (row := _strange_row(tally, delta, hides_endings)) is not None:
+    elif (row := _strange_row(tally, delta, bool(hides_endings))) is not None:
         yield (
             f"The next states after {game.name_row(row)} do not fit the game's transitions, on"
             " which the results rest; --estimate-transitions does without them."
@@ -68,7 +68,7 @@ def _strange_row(tally: Tally, delta: float, hides_endings: bool) -> int | None:
 
 
 def _outlier(
-    laws: Integers, times: Floats, chances: Floats, outcomes: int, delta: float
+    laws: Integers, times: Integers, chances: Floats, outcomes: int, delta: float
 ) -> int | None:
     """The law whose counts are furthest beyond its radius from these chances, if any is."""
     names, laws, distinct = np.unique(laws, return_inverse=True, return_counts=True)

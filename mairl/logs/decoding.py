@@ -160,7 +160,7 @@ class Decoder:
             own[:] = self._codes(key, known, "action", BLANK, ignoring=is_over)
         acted = actions >= 0
         self.refuse(
-            acted.any(axis=1) & ~acted.all(axis=1),
+            np.asarray(acted.any(axis=1) & ~acted.all(axis=1)),
             lambda row: f"the action of {quoted(game.players[acted[row].argmin()])} is blank",
         )
         for player in range(0 if game.all_playable else game.n_players):

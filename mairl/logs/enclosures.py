@@ -47,7 +47,7 @@ class Enclosure:
     def _prepare(self) -> None:
         """The matrices from values to differences of Q, and from one step's errors to those."""
         index = np.arange(self.rows.size).reshape(self.rows.shape)
-        moves, (_, n_own, n_states) = self.discount * self.moves.chances, index.shape
+        moves, (n_own, n_states) = self.discount * self.moves.chances, self.own.chances.shape
         followed = averaging(self.own.chances[:, None], index.swapaxes(0, 1), index.size) @ moves
         repeated = np.arange(followed.shape[0]).reshape(-1, 1, n_states).repeat(n_own, axis=1)
         differences = moves - followed[repeated.ravel()]

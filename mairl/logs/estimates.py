@@ -97,7 +97,9 @@ class Estimate:
             for player, names, seen, allowed in zip(
                 game.players, game.actions, self.counts.actions, game.available
             )
-            for state, action in np.argwhere(allowed & (seen == 0) & seen.any(axis=1)[:, None])
+            for state, action in np.argwhere(
+                allowed & (seen == 0) & seen.any(axis=1, keepdims=True)
+            )
         )
 
     @cached_property

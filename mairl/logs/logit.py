@@ -11,6 +11,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 from statistics import NormalDist
+from typing import Any
 
 import numpy as np
 
@@ -202,7 +203,7 @@ def _likelihood(seats: list[_Seat], beta: Floats) -> tuple[float, Floats, Floats
     return total, score, information
 
 
-def _directions(correlations: Floats) -> tuple[Floats, Floats]:
+def _directions(correlations: Floats) -> tuple[Floats, Any]:
     """A whitened basis of the directions that change a chance, and the coordinates they fix."""
     strengths, vectors = np.linalg.eigh(correlations)
     kept = strengths > _NEGLIGIBLE

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -86,9 +87,9 @@ def _in_floats(objective: Floats, limits: Floats, box: Floats) -> Answer | None:
     scaled, (m, n) = limits * units / heights[:, None], (len(limits), len(objective))
     costs = objective * units[1:]
     size = abs(costs).max()
-    highs = highspy.Highs()  # type: ignore[no-untyped-call]
+    highs: Any = highspy.Highs()  # type: ignore[no-untyped-call]
     for option, setting in _OPTIONS.items():
-        highs.setOptionValue(option, setting)  # type: ignore[call-overload]
+        highs.setOptionValue(option, setting)
     highs.addVars(n, *(box / units[1:]))
     entries = (np.arange(m) * n, np.tile(np.arange(n), m), scaled[:, 1:].ravel())
     highs.addRows(m, np.full(m, -np.inf), -scaled[:, 0], m * n, *entries)

@@ -11,7 +11,7 @@ import gzip
 import io
 import os
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -128,9 +128,9 @@ class _TextFile:
         self.separator, self.skipped = ",", 0
 
     def _open(self) -> TextIO:
-        stream: Callable[[Any, str], IO[Any]] = gzip.open if self.is_zipped else _plain
         source = io.BytesIO(self.content) if isinstance(self.content, bytes) else self.content
-        return io.TextIOWrapper(stream(source, "rb"), "utf-8-sig", "surrogateescape", newline="")
+        opener: Any = gzip.open if self.is_zipped else _plain
+        return io.TextIOWrapper(opener(source), "utf-8-sig", "surrogateescape", newline="")
 
     def sheet(self, name: str, expected: Collection[str]) -> Sheet:
         with self._open() as text:
@@ -201,8 +201,8 @@ class _TextFile:
                 )
 
 
-def _plain(source: Path | io.BytesIO, mode: str) -> IO[Any]:
-    return source if isinstance(source, io.BytesIO) else source.open(mode)
+def _plain(source: Path | io.BytesIO) -> IO[Any]:
+    return source if isinstance(source, io.BytesIO) else source.open("rb")
 
 
 def _encoding_faults(lines: Any) -> Iterator[str]:

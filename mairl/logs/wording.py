@@ -172,7 +172,7 @@ def estimate_data(estimate: Estimate) -> dict[str, Any]:
         result = {}
         for player, table in enumerate(tables):
             names, cells, allowed = game.actions[player], table.tolist(), game.available[player]
-            is_shown = estimate.counts.actions[player].any(axis=1) | (not where_seen)
+            is_shown = (estimate.counts.actions[player].sum(axis=1) > 0) | (not where_seen)
             states = {
                 game.states[s]: {
                     n: c for n, c, is_open in zip(names, cells[s], allowed[s]) if is_open
