@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -75,7 +76,7 @@ def feasible_set(
         game = game.game
     elif unknown is not None:
         raise InputError("unknown: parameters belong to a problem, so pass it in place of its game")
-    if bound is not None:
+    if bound is not None and not (isinstance(bound, float) and bound == math.inf):
         if (size := exact(bound, "bound")) < 0:
             raise InputError(f"bound: must be at least 0, got {for_people(size)}")
         known += (priors.bounds(-size, size),)

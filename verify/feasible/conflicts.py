@@ -7,7 +7,7 @@ list this is confirmed by dropping each in turn.
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -64,9 +64,11 @@ class Conflict:
     def __repr__(self) -> str:
         subject = "This condition" if len(self.conditions) == 1 else "These conditions"
         verb = "cannot hold" if len(self.conditions) == 1 else "cannot all hold"
-        return (
-            f"No reward is feasible. {subject} {verb}:{bullets(self.lines, len(self.conditions))}"
-        )
+        text = f"No reward is feasible. {subject} {verb}:{bullets(self.lines, len(self.rows))}"
+        if any(condition.kind == "advantage" for condition in self.conditions):
+            return text
+        used = [str(each) for each, _ in self.reasons if each not in self.conditions]
+        return text + f"\nsince{bullets(used[:_MOST_SHOWN], len(used))}" * bool(used)
 
 
 def conflict(system: System) -> Conflict | None:
@@ -184,10 +186,8 @@ class Membership:
     @cached_property
     def certificate(self) -> Record:
         """A proof that the set does or does not have a member with all these entries."""
-        first, *others = self.system.scopes
         pinned = priors.known(self.centre.reshape(self.system.space.shape))
-        scopes = [replace(first, priors=(*first.priors, pinned)), *others]
-        return optima.any_member(System.of(scopes, self.system.time_limit)).certificate
+        return optima.any_member(self.system.given(pinned)).certificate
 
     def __repr__(self) -> str:
         if self.holds:

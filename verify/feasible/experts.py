@@ -12,6 +12,7 @@ action b: the sum runs over the a with a_i = c, and the slack is weighted by the
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
@@ -93,6 +94,9 @@ class Expert:
 
 def _slack(game: Game, slack: Any, player: int) -> Limits:
     shape, where = game.available[player].shape, "slack"
+    if isinstance(slack, Mapping):  # players that it leaves out have none
+        named = {game.players.find(name, "player", "slack"): own for name, own in slack.items()}
+        slack = [named.get(each, 0) for each in range(game.n_players)]
     if isinstance(slack, list | tuple) or np.ndim(slack):
         if len(slack) != game.n_players:
             raise InputError(

@@ -10,6 +10,7 @@ The explicit form is often printed without Z, and is then too small: matching pe
 
 from __future__ import annotations
 
+from collections.abc import Sized
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -113,7 +114,9 @@ def compose(expert: Expert, potential: Any, penalties: Any, free: Any) -> Ration
     shape = (game.n_players, game.n_states)
     values = Rationals.zeros(shape) if potential is None else _shaped(potential, shape, "potential")
     extra = as_reward(game, np.zeros(shape[:1] + game.shape, dtype=int) if free is None else free)
-    if penalties is not None and len(penalties) != game.n_players:
+    if penalties is not None and (
+        not isinstance(penalties, Sized) or len(penalties) != game.n_players
+    ):
         raise InputError(f"penalties: expected a table for each of {game.n_players} players")
     costs = []
     for player, policy in enumerate(policies):

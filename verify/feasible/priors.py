@@ -246,7 +246,9 @@ def symmetric(*, states: Mapping[Any, Any] | None = None) -> Prior:
 
     If a state tells two players apart, `states` pairs it with its mirror image.
     """
-    return Ties("symmetric", states)
+    if not isinstance(states, Mapping | None):
+        raise InputError(f"symmetric: expected states={{state: its mirror}}, got {quoted(states)}")
+    return Ties("symmetric", states and dict(states))
 
 
 def features(tables: Any, *, names: Sequence[str] | None = None, offset: Any = None) -> Prior:
@@ -266,6 +268,8 @@ def features(tables: Any, *, names: Sequence[str] | None = None, offset: Any = N
 
 def parameters(problem: Problem, unknown: str | Sequence[str]) -> Prior:
     """The problem's reward, with the `unknown` parameters free and the others at their values."""
+    if not isinstance(problem, Problem):
+        raise InputError(f"parameters: expected a problem, got a {type(problem).__name__}")
     names = Names.of([unknown] if isinstance(unknown, str) else unknown, "unknown")
     known_names = [*problem.parameters, *problem.definitions]
     for name in names:

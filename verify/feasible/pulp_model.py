@@ -110,9 +110,7 @@ class PulpModel:
         sign = 1 if self.problem.sense == pulp.LpMaximize else -1
 
         def optimum(extras: list[priors.Prior]) -> Optimum:
-            first, *others = self._system.scopes
-            scopes = [replace(first, priors=(*first.priors, *extras)), *others]
-            system = System.of(scopes, self._system.time_limit)
+            system = self._system.given(*extras)
             return optima.extreme(
                 system, system.space.linear(self._target(objective), "objective"), sign
             )

@@ -6,7 +6,7 @@ front desk; each question is worked out in a module of its own.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Sized
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -132,9 +132,7 @@ class FeasibleSet:
 
     def sample(self, count: int = 1, *, seed: int = 0) -> list[Member]:
         """Random members, the same for the same seed. They are not uniformly distributed."""
-        for name, value in (("count", count), ("seed", seed)):
-            if not is_whole(value) or value < 0:
-                raise InputError(f"{name}: expected a whole number from 0, got {quoted(value)}")
+        _require_counts(count=count, seed=seed)
         worst_case.require_members(self.system, "sample")
         return draws.draw(self.system, count, seed)
 
@@ -159,7 +157,8 @@ class FeasibleSet:
         if targets is None:
             targets = space.parameters or [space.names(position) for position in space.live]
         is_entry = is_reference(targets) and not all(each in space.parameters for each in targets)
-        if is_entry or isinstance(targets, str) or not isinstance(targets, Iterable):
+        is_table = getattr(targets, "shape", None) == space.shape
+        if is_entry or is_table or isinstance(targets, str) or not isinstance(targets, Iterable):
             targets = [targets]
         if not isinstance(targets, Mapping):
             keyed = enumerate(targets)
@@ -195,7 +194,7 @@ class FeasibleSet:
 
     def project(self, targets: Sequence[Any]) -> Polyhedron:
         """The values that a few targets can take together."""
-        if isinstance(targets, str | Mapping) or not len(targets):
+        if isinstance(targets, str | Mapping) or not isinstance(targets, Sized) or not len(targets):
             raise InputError(f"project: expected a list of targets, got {quoted(targets)}")
         terms = [self.system.space.linear(target, "target") for target in targets]
         return polyhedra.project(self.system, terms)
@@ -221,6 +220,7 @@ class FeasibleSet:
         It is exact for up to three parameters, or if a player's pure policies times the states
         are at most `effort`. Otherwise it is a proven bracket.
         """
+        _require_counts(effort=effort)
         experts = self.system.scopes[0].experts
         players = sorted({player for expert in experts for player in expert.players})
         expert = Expert.of(experts[0].game if game is None else game, policy, players=players)
@@ -276,6 +276,12 @@ class FeasibleSet:
     def smtlib(self, reward: Any = None) -> str:
         """SMT-LIB text that is satisfiable exactly if the reward (or any) is in the set."""
         return self.formula().smtlib(reward)
+
+
+def _require_counts(**values: int) -> None:
+    for name, value in values.items():
+        if not is_whole(value) or value < 0:
+            raise InputError(f"{name}: expected a whole number from 0, got {quoted(value)}")
 
 
 def _as_set(other: object, where: str) -> FeasibleSet:

@@ -120,6 +120,11 @@ class System:
             time_limit,
         )
 
+    def given(self, *priors: Prior) -> System:
+        """The system of the same scopes, with more priors on the first."""
+        first, *others = self.scopes
+        return System.of([replace(first, priors=first.priors + priors), *others], self.time_limit)
+
     def extended(self, blocks: Sequence[Block], columns: Columns) -> System:
         return replace(self, others=(*self.others, *blocks), n_columns=columns.count)
 

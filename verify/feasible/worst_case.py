@@ -18,15 +18,15 @@ import numpy as np
 
 from verify import bellman, linear
 from verify.errors import InputError
-from verify.feasible import optima, polyhedra
+from verify.feasible import optima, polyhedra, priors
 from verify.feasible.experts import Expert, Incentives
 from verify.feasible.nearest import nearest
 from verify.feasible.optima import Member
 from verify.feasible.space import Columns
 from verify.feasible.system import System, require_same_layout
-from verify.integers import Integers
-from verify.lp import Solver
-from verify.lp.matrices import combine_rows, ones, scatter, stack, transpose
+from verify.integers import Integers, Mask
+from verify.lp import Limit, Solver
+from verify.lp.matrices import combine_rows, components, ones, scatter, stack, transpose
 from verify.numbers import Exact, for_people
 from verify.rationals import Rationals
 
@@ -90,19 +90,47 @@ def hausdorff(one: System, other: System, norm: str) -> Exact | float:
     require_same_layout(one.space.layout, other.space.layout)
     require_members(one, "hausdorff")
     require_members(other, "hausdorff")
-    largest = Exact(0)
+    # Both sets are products over these groups, which have far fewer corners than the whole.
+    groups, distances = _unrelated_entries(one, other), []
     for source, goal in ((one, other), (other, one)):
-        members, directions = corners(source)
-        entries, far = np.arange(goal.space.first, goal.space.end), goal.program.homogeneous()
-        for direction in directions:
-            if Solver(far.fixing(entries, direction.ravel())).find_point().status == "infeasible":
-                return math.inf
-        for member in members:
-            centre = goal.space.table(member.reward, "reward")
-            best = nearest(goal, centre, norm)
-            assert best.value is not None
-            largest = max(largest, best.value)
-    return largest
+        parts = [_furthest(source, goal, group, norm) for group in groups]
+        if any(isinstance(part, float) for part in parts):
+            return math.inf
+        distances.append(Exact(max(parts) if norm == "inf" else sum(parts)))
+    return max(distances)
+
+
+def _unrelated_entries(*systems: System) -> list[Mask]:
+    """Groups of entries such that no condition of either set links two of them."""
+    size = systems[0].space.size
+    if any(system.space.parameters for system in systems):
+        return [np.ones(size, dtype=bool)]
+    links = []
+    for system in systems:
+        matrix = system.program.matrix
+        links.append(components(matrix.row_of_entry, matrix.indices, matrix.shape)[:size])
+    rows = np.concatenate([labels + k * size for k, labels in enumerate(links)])
+    labels = components(rows, np.tile(np.arange(size), len(links)), (len(links) * size, size))[
+        :size
+    ]
+    return [labels == label for label in np.unique(labels)]
+
+
+def _furthest(source: System, goal: System, group: Mask, norm: str) -> Exact | float:
+    """How far a member of `source` can be from `goal`, counting only this group's entries."""
+    space, inside = goal.space, optima.any_member(goal).reward
+    if not group.all():
+        held = optima.any_member(source).reward
+        assert held is not None
+        source = source.given(priors.known(Limit(held, ~group.reshape(space.shape))))
+    members, directions = corners(source)
+    entries, far = np.arange(space.first, space.end), goal.program.homogeneous()
+    for direction in directions:
+        if Solver(far.fixing(entries, direction.ravel())).find_point().status == "infeasible":
+            return math.inf
+    elsewhere = space.table(inside, "reward").where(~group)
+    centres = (space.table(each.reward, "reward").where(group) + elsewhere for each in members)
+    return max(nearest(goal, centre, norm).value or Exact(0) for centre in centres)
 
 
 def worst_gap(system: System, expert: Expert, effort: int) -> WorstGap:

@@ -12,13 +12,11 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from verify.deadline import Deadline
+from verify.integers import Floats
 from verify.lp.basis import BASIC, LOWER, Basis, Places
 from verify.lp.standard import Indices, Integers, Mask, Standard
-
-Floats = NDArray[np.float64]
 
 _NO_SIZE = -(2**40)  # the exponent of zero
 _MANY_ROWS = 350  # from here the interior point method beats a cold simplex start
@@ -64,8 +62,8 @@ class Proposer:
         ).floats()
         lower, upper = Wide.of(program.lower, self._shifts), Wide.of(program.upper, self._shifts)
         self._unit = max(lower.largest(), upper.largest()) - _HEADROOM
-        self._lower, self._upper = self._limits(lower, upper, self._unit)
-        self._highs = _model(matrix.rows, matrix.columns, self._values, self._lower, self._upper, n)
+        limits = self._limits(lower, upper, self._unit)
+        self._highs = _model(matrix.rows, matrix.columns, self._values, *limits, n)
 
     def _limits(self, lower: Wide, upper: Wide, unit: int) -> tuple[Floats, Floats]:
         return (
@@ -82,7 +80,7 @@ class Proposer:
         self._highs.setOptionValue("solver", "ipm" if is_far and m > _MANY_ROWS else "simplex")
         self._is_warm = True
         optimal = _run(self._highs, costs.floats(costs.largest() - _HEADROOM), deadline)
-        return optimal, _places(self._highs, self._lower, self._upper)
+        return optimal, _places(self._highs)
 
     def refine(self, basis: Basis, reduced: Integers, deadline: Deadline) -> Places | None:
         """A better basis than one whose exact solution has small errors, if HiGHS finds one."""
@@ -112,7 +110,7 @@ class Proposer:
         _start_from(highs, np.append(basis.places, np.full(m, LOWER)), n + m)
         if not _run(highs, costs.floats(cost_unit), deadline):
             return None
-        places = _places(highs, lower, upper)
+        places = _places(highs)
         if places is None:
             return None
         places[n : n + m][places[n + m :] == BASIC] = BASIC
@@ -173,7 +171,7 @@ def _run(highs: Any, cost: Floats, deadline: Deadline) -> bool:
     return bool(highs.getModelStatus() == highspy.HighsModelStatus.kOptimal)
 
 
-def _places(highs: Any, lower: Floats, upper: Floats) -> Places | None:
+def _places(highs: Any) -> Places | None:
     basis = highs.getBasis()
     if not basis.valid:
         return None

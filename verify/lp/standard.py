@@ -15,9 +15,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-Integers = NDArray[Any]  # of dtype object
+from verify.integers import Integers, Mask
+
 Indices = NDArray[np.int64]
-Mask = NDArray[np.bool_]
 
 
 class Scaled(NamedTuple):

@@ -176,6 +176,17 @@ def test_the_worst_gap_over_parameters(grudge, patient):
     assert feasible_set(grudge).worst_gap("uniform").value == math.inf
 
 
+@pytest.mark.parametrize(("norm", "factor"), [("inf", 1), (1, 2), (2, 2)])
+def test_hausdorff_splits_over_unrelated_players(norm, factor):
+    """Each of two players is the one-player case, with a reward that ignores the other."""
+    game = mairl.Game.simultaneous([2, 2])
+    first, second = (feasible_set(game, [own] * 2, bound=1) for own in ([1, 0], [0, 1]))
+    alone = choice(2, bound=1).hausdorff(
+        feasible_set(mairl.Game.simultaneous([2]), [[0, 1]], bound=1), norm=norm
+    )
+    assert first.hausdorff(second, norm=norm) == factor * alone
+
+
 def test_hausdorff_distance(grudge, patient, impatient):
     assert patient.hausdorff(impatient) == END - IMPATIENT_END
     assert patient.hausdorff(impatient, norm=1) == 4 * (END - IMPATIENT_END)

@@ -172,6 +172,7 @@ def test_priors_can_conflict_with_each_other(grudge):
     entry = ("row", "feud", ("defect", "defect"))
     conflict = feasible_set(grudge, bound=1, prior=priors.known({entry: 2})).conflict()
     assert sorted(condition.kind for condition in conflict.conditions) == ["bounds", "known"]
+    assert "since" in repr(feasible_set(grudge, unknown="temptation", prior="zero-sum").conflict())
     zero = np.zeros(grudge.reward.shape, dtype=int)
     clash = [priors.features([zero], offset=zero + level) for level in (0, 1)]
     assert len(feasible_set(grudge, prior=clash).conflict().conditions) == 2
