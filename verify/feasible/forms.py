@@ -10,7 +10,6 @@ The explicit form is often printed without Z, and is then too small: matching pe
 
 from __future__ import annotations
 
-from collections.abc import Sized
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -115,7 +114,7 @@ def compose(expert: Expert, potential: Any, penalties: Any, free: Any) -> Ration
     values = Rationals.zeros(shape) if potential is None else _shaped(potential, shape, "potential")
     extra = as_reward(game, np.zeros(shape[:1] + game.shape, dtype=int) if free is None else free)
     if penalties is not None and (
-        not isinstance(penalties, Sized) or len(penalties) != game.n_players
+        not hasattr(penalties, "__len__") or len(penalties) != game.n_players
     ):
         raise InputError(f"penalties: expected a table for each of {game.n_players} players")
     costs = []
