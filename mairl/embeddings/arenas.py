@@ -98,7 +98,7 @@ class GameArena:
         seen, mine, theirs = (np.zeros(shape, np.int32) for _ in range(3))
         rewards, alive = np.zeros(shape), np.zeros(shape, dtype=bool)
         start = None if game.start is None else game.start.floats
-        states = rng.choice(game.n_states, len(lanes), p=start)
+        states: Integers = rng.choice(game.n_states, len(lanes), p=start)
         for t in range(self._horizon):
             lanes, states = lanes[~game.terminal[states]], states[~game.terminal[states]]
             if not len(lanes):
@@ -165,7 +165,12 @@ class PettingZooArena:
             np.zeros(shape, dtype=bool),
         )
         for lane, (seen, picked, paid) in enumerate(played):
-            row = (self.observations.coded(seen.reshape(len(seen), -1)), picked, paid, True)
+            row: tuple[Any, ...] = (
+                self.observations.coded(seen.reshape(len(seen), -1)),
+                picked,
+                paid,
+                True,
+            )
             for array, values in zip(experience, row):
                 array[lane, : len(picked)] = values
         return Rollout(experience, others)

@@ -19,7 +19,9 @@ class Sampler:
 
     def __init__(self, steps: Steps, agents: Integers, chosen: Integers, width: int) -> None:
         episode = steps.episode
-        table = np.column_stack([episode, steps.observations, steps.actions]).astype(np.float64)
+        table = np.column_stack([episode, steps.observations, steps.actions]).astype(
+            np.float64, "C"
+        )
         keys = table.view(np.dtype((np.void, table.strides[0]))).ravel()
         _, rows, counts = np.unique(keys, return_index=True, return_counts=True)
         order = np.argsort(rows)
@@ -36,7 +38,7 @@ class Sampler:
     def draw(self, groups: int, members: int, rng: np.random.Generator) -> Batch:
         agents = np.resize(rng.permutation(len(self._sizes)), groups)
         sizes, member = self._sizes[agents], np.arange(members)[:, None]
-        picks = np.zeros((members, groups), dtype=int)
+        picks: Integers = np.zeros((members, groups), dtype=int)
         for k in range(members):  # without replacement: step over the earlier picks
             picks[k] = rng.integers(np.maximum(sizes - k, 1))
             for earlier in np.sort(picks[:k], axis=0):

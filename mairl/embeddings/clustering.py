@@ -11,11 +11,8 @@ agent, not 1, so the ratio is to be read beside that of shuffled labels.
 
 from __future__ import annotations
 
-import io
 from collections.abc import Hashable, Iterable
-from os import PathLike
-from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -25,11 +22,11 @@ from mairl.sampling.arguments import whole
 from verify.errors import InputError
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+    from mairl.files.disk import Location
 
 _MOST_LABELS = 20
 _MOST_ROUNDS = 100
-_DISTANCES_AT_ONCE = 2**22
+_ROWS_AT_ONCE = 64
 
 
 def iicr(embeddings: Floats, agents: Iterable[Hashable]) -> float:
@@ -37,16 +34,22 @@ def iicr(embeddings: Floats, agents: Iterable[Hashable]) -> float:
     names, codes = numbered(agents, len(rows), "agents")
     if len(names) < 2:
         raise InputError(f"IICR compares agents, but every episode is by {names[0]!r}")
-    from scipy.spatial.distance import cdist
-
-    weights, block = 1 / np.bincount(codes)[codes], max(1, _DISTANCES_AT_ONCE // len(rows))
-    within = overall = 0.0
-    for start in range(0, len(rows), block):
-        some = slice(start, start + block)
-        distances = cdist(rows[some], rows)
-        overall += weights[some] @ distances @ weights
-        within += weights[some] @ (distances * (codes[some, None] == codes)) @ weights
-    if overall == 0:
+    order = np.argsort(codes, kind="stable")
+    rows, codes = rows[order] - rows.mean(axis=0), codes[order]
+    weights, ends = 1 / np.bincount(codes)[codes], np.cumsum(np.bincount(codes))[codes]
+    squares, ones = (rows**2).sum(axis=1), np.ones(len(rows))
+    left, right = np.c_[rows, squares, ones], np.c_[-2 * rows, ones, squares]
+    within = overall = 0.0  # over each pair of episodes once
+    for start in range(0, len(rows), _ROWS_AT_ONCE):
+        some = slice(start, start + _ROWS_AT_ONCE)
+        distances = left[some] @ right[start:].T
+        np.sqrt(np.abs(distances, out=distances), out=distances)
+        distances[:, : len(distances)] = np.triu(distances[:, : len(distances)], 1)
+        overall += weights[some] @ distances @ weights[start:]
+        near = slice(start, ends[some][-1])
+        own = distances[:, : near.stop - start] * (codes[some, None] == codes[near])
+        within += weights[some] @ own @ weights[near]
+    if (rows == rows[0]).all():
         raise InputError("IICR is undefined, as all the embeddings are equal")
     return float(within * (len(names) - 1) / (overall - within))
 
@@ -68,7 +71,7 @@ def kmeans(
     """Centres and each row's centre; fewer than `count` if there are fewer distinct rows."""
     rng, results = generator(seed), []
     for _ in range(restarts):
-        centres = rows[rng.integers(len(rows), size=1)].astype(np.float64)
+        centres: Floats = rows[rng.integers(len(rows), size=1)].astype(np.float64)
         while len(centres) < count:  # k-means++
             distances = squared_distances(rows, centres).min(axis=1)
             if distances.max() <= 1e-12:
@@ -98,40 +101,25 @@ def plot_projection(
     embeddings: Floats,
     agents: Iterable[Hashable],
     *,
-    path: str | PathLike[str] | None = None,
-    axes: Axes | None = None,
-) -> Axes:
-    """Draw a point per episode, coloured by agent, on `axes` or a new figure saved at `path`."""
+    path: Location | None = None,
+    axes: Any = None,
+) -> Any:
+    """Draw a point per episode, marked by agent, on `axes` or a new figure; returns the axes."""
+    from mairl.plots import canvas
+
     points, shares = project(embeddings)
     names, codes = numbered(agents, len(points), "agents")
-    try:
-        from matplotlib import colormaps
-        from matplotlib.figure import Figure
-    except ImportError:
-        raise ImportError("plots need matplotlib: pip install 'mairl[plot]'") from None
-    axes = axes or Figure(figsize=(6.5, 4.5), layout="constrained").subplots()
+    axes, colours, marks = axes or canvas.new_axes(managed=path is None), canvas.COLOURS, []
     for code in range(len(names)):
-        colour, marker = colormaps["tab10"](code % 10), "o^sDv"[code // 10 % 5]
-        axes.scatter(*points[codes == code].T, s=14, color=colour, marker=marker, alpha=0.7, lw=0)
+        lap, colour = divmod(code, len(colours))
+        style = {"color": colours[colour], "marker": "ox^+sD"[lap % 6], "s": 14, "alpha": 0.7}
+        marks.append(axes.scatter(*points[codes == code].T, **style))
     if len(names) <= _MOST_LABELS:
-        labels = [str(name) for name in names]
+        labels = [canvas.text(str(name)) for name in names]
         place = {"loc": "center left", "bbox_to_anchor": (1, 0.5)}
-        legend = axes.legend(axes.collections[-len(names) :], labels, frameon=False, **place)
-        for text in legend.get_texts():
-            text.set(parse_math=False, fontsize="small")
+        axes.legend(marks, labels, frameon=False, fontsize="small", **place)
     axes.set_xlabel(f"first principal component ({shares[0]:.0%} of variance)")
     axes.set_ylabel(f"second ({shares[1]:.0%})")
-    axes.spines[["top", "right"]].set_visible(False)
     if path is not None:
-        _save(axes, path)
+        canvas.save(axes, path)
     return axes
-
-
-def _save(axes: Axes, path: str | PathLike[str]) -> None:
-    from mairl.files.disk import write_atomically
-
-    kind, buffer = Path(path).suffix.lower()[1:], io.BytesIO()
-    if kind not in ("png", "svg", "pdf"):
-        raise InputError(f"{path}: the name of a plot must end in .png, .svg or .pdf")
-    axes.figure.savefig(buffer, format=kind, dpi=120)  # type: ignore[union-attr]
-    write_atomically(path, buffer.getvalue())

@@ -19,7 +19,7 @@ from verify.errors import InputError
 Scorer = Callable[[Integers, Integers, Integers], Floats]
 
 
-def sums_by(rows: Floats, codes: Integers) -> Floats:
+def sums_by(rows: Floats | Integers, codes: Integers) -> Floats:
     totals = np.zeros((codes.max() + 1, *rows.shape[1:]))
     np.add.at(totals, codes, rows)
     return totals
@@ -98,7 +98,8 @@ def identification_error(
         raise InputError(f"identification needs two agents, but all episodes are by {names[0]!r}")
     errors = []
     for _ in range(whole(rounds, "rounds", 1)):
-        enrolled, asked = [], np.ones(count, dtype=bool)
+        enrolled: list[int] = []
+        asked = np.ones(count, dtype=bool)
         for code, name in enumerate(names):
             own = rng.permutation(np.flatnonzero(codes == code))
             firsts = np.sort(np.unique(groups[own], return_index=True)[1])

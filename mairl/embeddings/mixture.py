@@ -101,7 +101,7 @@ class Tallies:
         rows = entries.row.astype(np.int64) * len(self.visited) + entries.col // self.shape[1]
         visit = np.unique(rows, return_inverse=True)[1]
         terms = xlogy(entries.data, entries.data / np.bincount(visit, entries.data)[visit])
-        return np.bincount(entries.row, terms, self.n_agents)
+        return np.bincount(entries.row, terms, self.n_agents).astype(np.float64)
 
 
 def _log_marginal(counts: Any, prior: Any = _PRIOR) -> float:
@@ -136,7 +136,7 @@ def _fitted(tallies: Tallies, count: int, rng: np.random.Generator) -> Iterator[
     """Partitions from EM. Each start picks agents that the earlier picks explain badly."""
     ceiling = tallies.saturated()
     for _ in range(_RESTARTS if count > 1 else 1):
-        weights = np.zeros((tallies.n_agents, count))
+        weights: Floats = np.zeros((tallies.n_agents, count))
         misfit = np.ones(tallies.n_agents)
         for kind in range(count):
             weights[rng.choice(len(misfit), p=misfit / misfit.sum()), kind] = 1
@@ -165,7 +165,8 @@ def partition(
     seed: int,
 ) -> Kinds:
     """The most probable partition found. `embeddings`, if given, has a row per agent."""
-    rng, best = generator(seed), {}
+    rng = generator(seed)
+    best: dict[int, tuple[float, Integers]] = {}
     if kinds is not None and whole(kinds, "kinds", 1) > tallies.n_agents:
         raise InputError(f"kinds is {kinds}, but there are only {tallies.n_agents} agents to sort")
     tried = range(1, min(MOST_KINDS, tallies.n_agents) + 1) if kinds is None else [kinds]

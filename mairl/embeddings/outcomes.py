@@ -6,21 +6,21 @@ the match itself would give its outcome away, and one of the same edge nearly so
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from mairl.embeddings.checks import Floats, Integers, generator, numbered
-from mairl.embeddings.graph import Edge, InteractionGraph, Match, Split
+from mairl.embeddings.graph import InteractionGraph, Match, Split
 from mairl.embeddings.model import Model
 from mairl.embeddings.networks import Array, Network, forward, log_probability, new_network
 from mairl.sampling.arguments import whole
-from verify.errors import InputError
+from verify.errors import InputError, quoted
 
-_DRAWS = 8  # descriptions of each training match, from different episodes
-_HIDDEN, _BATCH, _RATE, _STEPS, _STEPS_BETWEEN_CHECKS = (32, 32), 128, 2e-3, 1000, 20
+_MOST_EPISODES = 500  # of one agent, among which its descriptions are drawn
+_DRAWS = 4  # descriptions of each training match, from different episodes
+_HIDDEN, _BATCH, _RATE, _STEPS, _STEPS_BETWEEN_CHECKS = (32, 32), 128, 3e-3, 600, 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,29 +45,39 @@ def _loss(network: Network, batch: tuple[Array, Array]) -> Array:
 
 
 class _Descriptions:
-    """The encoder's sums by agent and edge, of the episodes of some matches."""
+    """Describes agents by their episodes in some matches."""
 
     def __init__(self, models: Sequence[Model], matches: Sequence[Match], shots: int) -> None:
-        self._models, self._shots = models, shots
-        self._known: dict[tuple[int, Hashable], list[tuple[Edge, Floats]]] = defaultdict(list)
-        for seat, model in enumerate(models):
-            for match, row in zip(matches, model.sums(m.episodes[seat] for m in matches)):
-                self._known[id(model), match.agents[seat]].append((match.edge, row))
+        self._models, self._matches, self._shots = models, matches, shots
+        self._edges = numbered((match.edge for match in matches), len(matches), "edges")[1]
+        self._sums = [model.sums(m.episodes[k] for m in matches) for k, model in enumerate(models)]
 
-    def of(self, matches: Sequence[Match], draws: int, rng: np.random.Generator) -> Floats:
-        """[draws, matches, features]"""
-        seats = range(len(self._models))
-        rows = [np.hstack([self._agent(m, seat, draws, rng) for seat in seats]) for m in matches]
-        return np.stack(rows, axis=1).astype(np.float32)
+    def of_last(self, count: int, draws: int, rng: np.random.Generator) -> Floats:
+        """A row for each draw and each of the last `count` matches."""
+        seats = [self._seat(seat, count, draws, rng) for seat in range(len(self._models))]
+        return np.concatenate(np.concatenate(seats, axis=-1)).astype(np.float32)
 
-    def _agent(self, match: Match, seat: int, draws: int, rng: np.random.Generator) -> Floats:
-        agent, own_edge = match.agents[seat], match.edge
-        known = self._known[id(self._models[seat]), agent]
-        rows = np.array([row for edge, row in known if edge != own_edge])
-        if not len(rows):
-            raise InputError(f"agent {agent!r} has no episode outside its match {match.agents!r}")
-        chosen = rng.random((draws, len(rows))).argsort(axis=1)[:, : self._shots]
-        return self._models[seat].embed_sums(rows[chosen].sum(axis=1))
+    def _seat(self, seat: int, count: int, draws: int, rng: np.random.Generator) -> Floats:
+        model, size = self._models[seat], len(self._matches)
+        alike = [k for k, other in enumerate(self._models) if other is model]
+        sums, edges = (
+            np.concatenate([self._sums[k] for k in alike]),
+            np.tile(self._edges, len(alike)),
+        )
+        players = [match.agents[k] for k in alike for match in self._matches]
+        names, agents = numbered(players, len(sums), "agents")
+        wanted = agents.reshape(-1, size)[alike.index(seat), -count:]
+        totals = np.zeros((draws, count, *sums.shape[1:]))
+        for agent in np.unique(wanted):
+            own, rows = np.flatnonzero(agents == agent), np.flatnonzero(wanted == agent)
+            own = rng.permutation(own)[:_MOST_EPISODES]
+            allowed = self._edges[size - count + rows, None] != edges[own]
+            if not allowed.any(axis=1).all():
+                raise InputError(f"agent {quoted(names[agent])} needs a second opponent")
+            keys = rng.random((draws, *allowed.shape)) + ~allowed
+            last = np.sort(keys, axis=-1)[..., min(self._shots, len(own)) - 1, None]
+            totals[:, rows] = np.tensordot((keys <= last) & allowed, sums[own], axes=1)
+        return model.embed_sums(totals)
 
 
 def predict_outcomes(
@@ -94,7 +104,7 @@ def predict_outcomes(
 
     def examples(part: InteractionGraph, end: int, draws: int) -> tuple[Floats, Integers]:
         known = _Descriptions(models, matches[:end], whole(shots, "shots", 1))
-        features = np.concatenate(known.of(part.matches, draws, rng))
+        features = known.of_last(len(part.matches), draws, rng)
         return features, np.tile(labels[end - len(part.matches) : end], draws).astype(np.int32)
 
     (features, targets), validation, test = map(examples, split, ends, (_DRAWS, 2, 1))

@@ -7,7 +7,7 @@ import math
 from collections.abc import Hashable, Iterable, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
-from numbers import Real
+from typing import Any
 
 import numpy as np
 
@@ -105,9 +105,8 @@ def fit(
     return replace(_trained(data, objective, settings, seed, weights[0]), trials=tuple(trials))
 
 
-def _weights(weight: object) -> list[float | None]:
-    several = isinstance(weight, Iterable) and not isinstance(weight, str | Real)
-    listed = list(weight) if several else [weight]  # type: ignore[call-overload]
+def _weights(weight: Any) -> list[float | None]:
+    listed = list(weight) if np.iterable(weight) and not isinstance(weight, str) else [weight]
     if not listed:
         raise InputError("weight is empty; give λ, or several to choose from")
     return [positive(one, "weight") for one in listed]

@@ -34,8 +34,8 @@ def _kind_lines(game: Game, kind: Kind) -> list[str]:
             likeliest = sorted(chances, key=lambda action: -chances[action])[:_SHOWN_ACTIONS]
             shown = [f"{action} {float(chances[action]):.3g}" for action in likeliest]
             play = some(shown, len(chances), _SHOWN_ACTIONS)
-            rows.append([game.states[state], play, f"({counted(visits[state], 'step')})"])
-    hidden = np.count_nonzero(visits) - len(rows)
+            rows.append([game.states[state], play, f"({counted(int(visits[state]), 'step')})"])
+    hidden = int(np.count_nonzero(visits)) - len(rows)
     lines = aligned([row[game.n_states == 1 :] for row in rows])
     lines += [f"  ... and {counted(hidden, 'more state')}; see --json"] * bool(hidden)
     return [f"  {kind.name}: {title}", *(f"  {line}" for line in lines)]
