@@ -25,11 +25,12 @@ from proofs_checks import chance
 from proofs_checks.cases import Outcome, as_arguments, evaluate, fingerprint, judge
 from proofs_checks.claims import Claim, ClaimError
 from proofs_checks.statements import NO_RATIO
+from proofs_checks.strategies import tables, transcript
 
 _LENGTH = 8192  # as many bytes as Hypothesis lets one case read
 _HEAD = 6  # the first draws, which tend to settle the sizes
 _PATIENCE = 150  # draws without a new case, after which there are taken to be none left
-_SMALLER_TRIES = 60
+_SMALLER_TRIES = 30
 _FLAT = (NO_RATIO, -math.inf)  # the score of a case that gives nothing to steer by
 _ANY, _SPARSE, _LOW, _BITS = (
     bytes(map(style, range(256)))
@@ -65,7 +66,15 @@ class _Search:
         self.sample: Sequence[Any] = ()
         self.latest = Outcome("unmet")
         self.failures_raise = False
-        self.read = self._test().hypothesis.fuzz_one_input
+        self.fuzz = self._test().hypothesis.fuzz_one_input
+
+    def read(self, candidate: bytes) -> bytes | None:
+        """Judge the case that these bytes give. Return those that it used, if they gave one."""
+        token = tables.in_words.set(True)
+        try:
+            return self.fuzz(candidate)
+        finally:
+            tables.in_words.reset(token)
 
     def run(self, cases: int, steer: bool) -> Evidence:
         if (failing := self._explore(cases - cases // 10, steer)) is None:
@@ -75,7 +84,7 @@ class _Search:
             if (failing := self._explore(cases, steer)) is None:  # to make up for repeats
                 return Evidence(self.outcomes, self.sample)
         failing = self._smaller(failing)
-        self._fails(lambda: self.read(failing))  # which puts it in the database
+        self._fails(lambda: self.fuzz(failing))  # which puts it in the database
         if not self._fails(self._test(Phase.reuse, Phase.shrink)):
             raise ClaimError("a case failed once and then held; a claim must draw nothing itself")
         return self._refuted()
@@ -114,7 +123,7 @@ class _Search:
             self.outcomes[key] = outcome
         return self.outcomes[key]
 
-    def _fails(self, test: Callable[[], None]) -> bool:
+    def _fails(self, test: Callable[[], object]) -> bool:
         self.failures_raise = True
         try:
             test()
@@ -170,31 +179,28 @@ class _Search:
         return bytes(changed) + self.random.randbytes(_LENGTH)
 
     def _smaller(self, failing: bytes) -> bytes:
-        """A failure in a smaller game, which changing one draw at a time would seldom find.
+        """A failure in a smaller game: a part of this one, or else a new one.
 
-        The harder the first failure was to find, the longer this looks.
+        The harder the first failure was to find, the longer this looks for a new one.
         """
-        patience, misses = _SMALLER_TRIES + 3 * len(self.outcomes), 0
-        while misses < min(patience, 12 * len(failing)):
-            bases = [used for _, used in self.tightest.values() if len(used) < len(failing)]
-            if misses < len(fewer := _with_one_less(failing)):
-                candidate = fewer[misses]
-            elif bases and misses % 3 == 2:
-                candidate = self._neighbour(self.random.choice(bases))
-            else:
-                candidate = self._fresh(small=True) if misses % 3 else self._cut(failing)
-            found = self._step(candidate[: len(failing) - 1])
-            failing, misses = (failing, misses + 1) if found is None else (found, 0)
-        return failing
+        patience = _SMALLER_TRIES + 3 * len(self.outcomes)
+        while True:
+            with transcript.recording() as entries:
+                self.read(failing)
+            parts = (each + bytes(_HEAD) for each in transcript.smaller_cases(failing, entries))
+            others = map(self._shorter, [len(failing)] * min(patience, 6 * len(failing)))
+            found = filter(None, map(self._step, itertools.chain(parts, others)))
+            if (
+                smaller := next((each for each in found if len(each) < len(failing)), None)
+            ) is None:
+                return failing
+            failing = smaller
 
-    def _cut(self, used: bytes) -> bytes:
-        """The bytes with a size lowered, and a few stretches taken out."""
-        shorter = bytearray(used)
-        shorter[self.random.randrange(min(_HEAD, len(used)))] = self.random.randrange(2)
-        for _ in range(self.random.randrange(3)):
-            start = self.random.randrange(len(used))
-            del shorter[start : start + self.random.randint(1, 1 + len(used) // 3)]
-        return bytes(shorter)
+    def _shorter(self, length: int) -> bytes:
+        bases = [used for _, used in self.tightest.values() if len(used) < length]
+        if bases and self.random.random() < 0.5:
+            return self._neighbour(self.random.choice(bases))[: length - 1]
+        return self._fresh(small=True)[: length - 1]
 
     def _confirmed(self, outcome: Outcome) -> Outcome:
         """A simulated failure stands only on fresh draws, since the search chose it on the old."""
@@ -204,12 +210,3 @@ class _Search:
         if again.kind != "failed":
             raise ClaimError("a simulation refuted the claim and a fresh one did not; raise `runs`")
         return again
-
-
-def _with_one_less(used: bytes) -> list[bytes]:
-    """Each way to lower one early draw and drop a later one: a player, say, and its actions."""
-    return [
-        used[:size] + bytes([used[size] - 1]) + used[size + 1 : dropped] + used[dropped + 1 :]
-        for size, dropped in itertools.combinations(range(min(_HEAD, len(used))), 2)
-        if used[size]
-    ]

@@ -11,11 +11,19 @@ import numpy as np
 from hypothesis import strategies as st
 from hypothesis.strategies import DrawFn, SearchStrategy
 
-from proofs_checks.strategies.tables import kinds_of, normalised, pick, table, weights, whole
+from proofs_checks.strategies.tables import (
+    game_axes,
+    kinds_of,
+    normalised,
+    pick,
+    table,
+    weights,
+    whole,
+)
+from proofs_checks.strategies.transcript import PLAYERS, STATES
 from verify.errors import InputError, quoted
 from verify.game import Game
 from verify.integers import Mask
-from verify.numbers import exact
 
 DISCOUNTS = tuple(map(Fraction, ["0", "1/2", "2/3", "3/4", "1/4", "1/2", "9/10", "99/100"]))
 
@@ -59,7 +67,7 @@ class Family:
     players: Sequence[int]
     states: Sequence[int]
     actions: Sequence[Sequence[int]]  # the counts open to each player
-    discount: Fraction | SearchStrategy[Any]
+    discounts: Sequence[Fraction] | SearchStrategy[Any]
     transitions: Sequence[str]
     terminal: bool
     unavailable: bool
@@ -85,9 +93,10 @@ class Family:
             players, actions = (len(counts),), [sizes("actions", count) for count in counts]
         else:
             actions = [sizes("actions", counts)] * max(players)
-        discount = discounts() if options["discount"] is None else options["discount"]
-        if not isinstance(discount, SearchStrategy):
-            discount = Game([[[1]]], exact(discount, "discount")).discount
+        if (discount := options["discount"]) is None:
+            discount = DISCOUNTS
+        elif not isinstance(discount, SearchStrategy):
+            discount = [Game([[[1]]], discount).discount]
         return Family(
             players,
             sizes("states", options["states"]),
@@ -99,28 +108,32 @@ class Family:
 
     def draw(self, draw: DrawFn, *, with_choice: bool = False) -> Game:
         """One game. `with_choice` gives some player two actions in the first state."""
-        n_players, n_states = pick(draw, self.players), pick(draw, self.states)
-        counts = [pick(draw, options) for options in self.actions[:n_players]]
+        n_players = pick(draw, self.players, size_of=PLAYERS)
+        n_states = pick(draw, self.states, size_of=STATES)
+        counts = [pick(draw, self.actions[k], size_of=k, axes=(k,)) for k in range(n_players)]
         if with_choice and max(counts) == 1:
             counts[0] = 2
-        discount = self.discount
-        if isinstance(discount, SearchStrategy):
-            discount = draw(discount)
+        options = self.discounts
+        discount = draw(options) if isinstance(options, SearchStrategy) else pick(draw, options)
         anywhere = np.ones((n_states, *counts, n_states), dtype=bool)
-        transitions = normalised(weights(draw, anywhere, self.transitions))
+        steps = weights(draw, anywhere, self.transitions, (*game_axes(n_players), STATES))
         extras: dict[str, Any] = {}
         if self.terminal:
-            extras["terminal"] = np.append(False, table(draw, (n_states - 1,), (0, 0, 1)) == 1)
+            extras["terminal"] = (
+                table(draw, (n_states,), (0, 0, 0, 1, 0, 1, 0, 1), axes=(STATES,)) == 1
+            )
+            extras["terminal"][0] = False
         if self.unavailable:
-            extras["available"] = [_available(draw, n_states, count) for count in counts]
+            extras["available"] = [_available(draw, k, n_states, n) for k, n in enumerate(counts)]
         if self.start:
-            extras["start"] = normalised(weights(draw, np.ones(n_states, bool), kinds_of("any")))
-        return Game(transitions, discount, **extras)
+            start = weights(draw, np.ones(n_states, dtype=bool), kinds_of("any"), (STATES,))
+            extras["start"] = normalised(start)
+        return Game(normalised(steps), discount, **extras)
 
 
-def _available(draw: DrawFn, n_states: int, count: int) -> Mask:
-    mask = np.ones((n_states, count), dtype=bool)
-    mask[1:] = table(draw, (n_states - 1, count), (1, 1, 0))
+def _available(draw: DrawFn, player: int, n_states: int, count: int) -> Mask:
+    mask = table(draw, (n_states, count), (1, 1, 1, 0, 1, 0, 1, 0), axes=(STATES, player)) == 1
+    mask[0] = True
     mask[~mask.any(axis=1), -1] = True
     return mask
 

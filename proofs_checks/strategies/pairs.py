@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 from hypothesis.strategies import DrawFn, SearchStrategy
 
 from proofs_checks.strategies.problems import REWARD_KINDS, draw_reward_for, problems
-from proofs_checks.strategies.rewards import as_bound, within
-from proofs_checks.strategies.tables import normalised, pick, require_one_of, table, weights
+from proofs_checks.strategies.rewards import as_bound, draw_payoffs, within
+from proofs_checks.strategies.tables import game_axes, normalised, pick, require_one_of, weights
+from proofs_checks.strategies.transcript import STATES, Axis
 from verify.errors import InputError
 from verify.integers import Mask
 from verify.problem import Problem
@@ -60,19 +61,23 @@ def _pairs(
     game, policy, reward = true
     if "transitions" in vary and game.n_states > 1:
         rows = game.transitions.dense().reshape(*game.shape, -1)
-        game = game.replace(transitions=_moved(draw, rows, np.ones(rows.shape, dtype=bool)))
+        axes = (*game_axes(game.n_players), STATES)
+        game = game.replace(transitions=_moved(draw, rows, np.ones(rows.shape, dtype=bool), axes))
     if "policy" in vary:
-        policy = tuple(_moved(draw, own, mask) for own, mask in zip(policy, game.available))
+        policy = tuple(
+            _moved(draw, own, game.available[k], (STATES, k)) for k, own in enumerate(policy)
+        )
     if reward_kind is not None:
         reward = draw_reward_for(draw, game, policy, reward_kind, bound)
     elif "reward" in vary:
-        noise = Rationals(table(draw, reward.shape, (0, 1, -1, 2)))
+        noise = Rationals(draw_payoffs(draw, game, (0, 1, -1, 2)))
         reward = within(game, reward + noise * pick(draw, STEPS), bound)
     return Pair(true, Problem(game, policy, reward))
 
 
-def _moved(draw: DrawFn, rows: Rationals, allowed: Mask) -> Rationals:
+def _moved(draw: DrawFn, rows: Rationals, allowed: Mask, axes: tuple[Axis, ...]) -> Rationals:
     if allowed.shape[-1] == 1:
         return rows
-    target, step = normalised(weights(draw, allowed, ("pure", "any"))), pick(draw, STEPS)
+    target = normalised(weights(draw, allowed, ("pure", "any"), axes))
+    step = pick(draw, STEPS, axes=axes, is_law=True)
     return rows if step == 0 else target if step == 1 else rows * (1 - step) + target * step

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from hypothesis import strategies as st
 from hypothesis.strategies import DrawFn, SearchStrategy
 
-from proofs_checks.strategies.tables import kinds_of, normalised, weights
+from proofs_checks.strategies.tables import game_axes, kinds_of, normalised, weights
+from proofs_checks.strategies.transcript import STATES
 from verify.game import Game
 from verify.play import JointPolicy
 from verify.rationals import Rationals
@@ -28,10 +29,13 @@ def joint_policies(game: Game, *, kind: str = "any") -> SearchStrategy[JointPoli
 
 
 def draw_policy(draw: DrawFn, game: Game, kinds: Sequence[str]) -> tuple[Rationals, ...]:
-    return tuple(normalised(weights(draw, available, kinds)) for available in game.available)
+    return tuple(
+        normalised(weights(draw, own, kinds, (STATES, k))) for k, own in enumerate(game.available)
+    )
 
 
 def draw_joint_policy(draw: DrawFn, game: Game, kinds: Sequence[str]) -> JointPolicy:
     allowed = game.playable.reshape(game.n_states, -1).copy()
     allowed[game.terminal, 0] = True
-    return JointPolicy(normalised(weights(draw, allowed, kinds)).reshape(game.shape))
+    drawn = weights(draw, allowed, kinds, game_axes(game.n_players), game.shape)
+    return JointPolicy(normalised(drawn).reshape(game.shape))

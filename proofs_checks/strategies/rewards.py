@@ -8,6 +8,7 @@ policy this reaches every feasible reward. A bonus for one action makes the rewa
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any
 
@@ -15,9 +16,11 @@ import numpy as np
 from hypothesis import strategies as st
 from hypothesis.strategies import DrawFn, SearchStrategy
 
-from proofs_checks.strategies.tables import PAYOFFS, pick, require_one_of, table
+from proofs_checks.strategies.tables import PAYOFFS, game_axes, pick, require_one_of, table
+from proofs_checks.strategies.transcript import PLAYERS, STATES
 from verify.errors import InputError, quoted
 from verify.game import Game
+from verify.integers import Integers
 from verify.numbers import exact
 from verify.play import JointPolicy, Policy, as_policy, as_reward, joint_table
 from verify.rationals import Rationals
@@ -58,8 +61,13 @@ def as_bound(bound: Any) -> Fraction | None:
     return None if bound is None else exact(bound)
 
 
+def draw_payoffs(draw: DrawFn, game: Game, values: Sequence[int] = PAYOFFS) -> Integers:
+    axes = (PLAYERS, *game_axes(game.n_players))
+    return table(draw, (game.n_players, *game.shape), values, axes=axes)
+
+
 def draw_reward(draw: DrawFn, game: Game, kind: str, bound: Fraction | None) -> Rationals:
-    payoffs = table(draw, (game.n_players, *game.shape), PAYOFFS)
+    payoffs = draw_payoffs(draw, game)
     if kind == "zero-sum":
         payoffs[-1] = -payoffs[:-1].sum(axis=0)
     elif kind == "common":
@@ -71,11 +79,12 @@ def draw_explanation(
     draw: DrawFn, game: Game, policy: Policy, feasible: bool, bound: Fraction | None
 ) -> Rationals:
     joint, axes = joint_table(game, policy), tuple(range(1, game.n_players + 1))
-    payoffs = table(draw, (game.n_players, *game.shape), PAYOFFS)
-    values = Rationals(table(draw, (game.n_states, game.n_players), PAYOFFS)).where(
-        ~game.terminal[:, None]
-    )
-    margins = [table(draw, available.shape, MARGINS) for available in game.available]
+    payoffs = draw_payoffs(draw, game)
+    potentials = table(draw, (game.n_states, game.n_players), PAYOFFS, axes=(STATES, PLAYERS))
+    values = Rationals(potentials * ~game.terminal[:, None])
+    margins = [
+        table(draw, own.shape, MARGINS, axes=(STATES, k)) for k, own in enumerate(game.available)
+    ]
     if feasible:
         tempted = None
     else:

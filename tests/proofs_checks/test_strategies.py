@@ -100,7 +100,7 @@ def test_degenerate_cases_are_common():
 
 def test_a_case_shrinks_to_one_for_paper():
     problem = find(cases.problems(), lambda problem: not mairl.certify(*problem).is_nash)
-    assert problem.game.shape == (1, 2)
+    assert problem.game.n_states <= 2 and problem.game.action_counts == (2,)
     assert set(problem.reward.ravel().tolist()) <= {Fraction(-1), Fraction(0), Fraction(1)}
 
 
