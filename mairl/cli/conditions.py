@@ -12,6 +12,7 @@ from verify.symbolic.conditions import Conditions, Implication, conditions
 from verify.symbolic.deviations import Condition
 from verify.symbolic.intervals import RealSet
 
+_ASIDE_SECONDS = 2
 _SHOWN_STATES = 8  # up to which the formulas, and the answer from the start, come unasked
 
 
@@ -122,7 +123,10 @@ def _deviation(condition: Condition) -> dict[str, Any]:
 
 
 def _is_empty(result: Conditions) -> bool | None:
+    """None if z3 cannot tell at once: the formulas are the answer, and this is an aside."""
+    if len(result.unknown) > 1 and not all(each.constraint.is_easy for each in result.needed):
+        return None
     try:
-        return result.is_empty
+        return result.member(_ASIDE_SECONDS) is None
     except Undecided:
         return None

@@ -1,11 +1,13 @@
 """`mairl explain`: the working, step by step."""
 
+import re
 from argparse import ArgumentParser, Namespace
 
 from mairl.cli import common
 from mairl.cli.conditions import add_unknowns
 from mairl.cli.report import Report
-from mairl.teaching.explanations import explain
+from mairl.files.disk import read_text
+from mairl.teaching.explanations import explain, explain_certificate
 from mairl.teaching.formats import FORMATS, Explanation, format_of
 from verify.errors import InputError
 
@@ -40,7 +42,23 @@ def run(arguments: Namespace) -> Report:
     return Report(document.rstrip("\n"), {"format": format, "document": document})
 
 
+def _is_certificate(path: str) -> bool:
+    """Whether it is JSON with a certificate's mark. If it is unreadable, loading says why."""
+    try:
+        text = read_text(path) if path.lower().endswith(".json") else ""
+    except InputError:
+        return False
+    return re.search(r'"format"\s*:\s*"mairl-certificate"', text) is not None
+
+
 def _explanation(arguments: Namespace) -> Explanation:
+    if _is_certificate(arguments.file):
+        options = ("set", "policy", "from_start", "unknown", "assume", "range", "bound")
+        if any(getattr(arguments, key) for key in options) or arguments.concept != "nash":
+            raise InputError(
+                f"{arguments.file}: a certificate holds its question; drop the options"
+            )
+        return explain_certificate(arguments.file)
     problem = common.load_problem(arguments, needs=("policy", "reward"))
     if not arguments.range:
         if arguments.bound is not None:

@@ -74,17 +74,16 @@ def plot(
     is_new = axes is None
     axes = canvas.new_axes(managed=output is None) if is_new else axes
     problem = subject.model.problem if isinstance(subject, Conditions) else subject
+    asked: dict[str, Any] = {"concept": concept, "from_start": from_start}
     try:
         if kind == "states":
             states.draw(problem, axes, resize=is_new)
         elif kind == "responses":
             responses.draw(problem, axes, state, player)
         elif kind == "gap":
-            asked = {"concept": concept, "from_start": from_start, "executor": executor}
-            curves.draw_gap(problem, axes, unknown[0], over, **asked)
+            curves.draw_gap(problem, axes, unknown[0], over, executor=executor, **asked)
         elif kind == "region":
-            asked = {"concept": concept, "from_start": from_start, "assume": assume}
-            _draw_region(subject, axes, unknown, over, bound, asked)
+            _draw_region(subject, axes, unknown, over, bound, asked | {"assume": assume})
         elif kind == "paths":
             _draw_paths(subject, policy, axes)
         else:
@@ -203,3 +202,12 @@ def _draw_paths(subject: Any, policy: Any, axes: Any) -> None:
     if policy is None:
         raise InputError("plot: a grid world's paths need a policy, as in plot(world, policy)")
     draw(subject, policy, axes)
+    players = subject.game.players
+    for line, marker in zip(
+        (each for each in axes.lines if each.get_label() in players), "osD^v<>p"
+    ):
+        line.set(marker=marker, label=f"start of {canvas.text(line.get_label())}")
+    axes.plot([], [], "*", color=canvas.GREY, markersize=11, label="goal")
+    axes.set_title("The likeliest paths")
+    axes.set_axis_off()
+    canvas.legend(axes, 3)

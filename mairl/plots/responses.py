@@ -131,14 +131,14 @@ def _draw_square(axes: Any, row: Side, column: Side) -> None:
 def _draw_lines(axes: Any, side: Side, other: Side) -> None:
     axes.set(xlabel=f"chance that {other.name} plays {other.actions[0]}", xlim=(0, 1))
     axes.set_ylabel(f"worth to {side.name}")
-    kinks = {}
+    kinks: dict[Fraction, Fraction] = {}
     for k, (name, (first, second)) in enumerate(zip(side.actions, side.payoffs)):
         style = {"color": COLOURS[k % len(COLOURS)], "linestyle": DASHES[k % len(DASHES)]}
         best = _where_best(side, k, [(_ONE, _ZERO), (_ZERO, _ONE)])
         label = f"playing {name}" if best or len(side.actions) <= len(COLOURS) else None
         axes.plot([0, 1], [float(second), float(first)], label=label, **style)
         kinks |= {x: x * first + (1 - x) * second for x, _ in best}
-    envelope = np.array(sorted(kinks.items()), dtype=float).T
+    envelope: Any = np.array(sorted(kinks.items()), dtype=float).T
     axes.plot(*envelope, color=PALE, linewidth=9, zorder=0, label="the best")
     canvas.mark_corners(axes, [(x, y) for x, y in sorted(kinks.items()) if 0 < x < 1])
     if other.chances:

@@ -177,7 +177,11 @@ def _draw_box(axes: Any, box: _Box, title: str, lines: list[str], *, is_terminal
     from matplotlib.patches import FancyBboxPatch
 
     corner, size = box.centre - box.half, 2 * box.half
-    style = {"boxstyle": "round,pad=0,rounding_size=0.1", "edgecolor": INK, "zorder": 3}
+    style: dict[str, Any] = {
+        "boxstyle": "round,pad=0,rounding_size=0.1",
+        "edgecolor": INK,
+        "zorder": 3,
+    }
     fill = "#EEEEEE" if is_terminal else PALE
     axes.add_patch(
         FancyBboxPatch((corner.real, corner.imag), size.real, size.imag, facecolor=fill, **style)

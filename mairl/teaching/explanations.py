@@ -35,6 +35,7 @@ def explain(
     The subject is a problem, or a game with its policy and reward; with `unknown`, those
     parameters stay symbols. Or it is a result: a verdict, conditions, or a feasible set or one of
     its optima, ranges or conflicts, whose certificate is told as a weighted sum of inequalities.
+    A certificate itself will do too.
     """
     if isinstance(subject, Game | Problem):
         problem = as_problem(subject, policy, reward)
@@ -55,7 +56,23 @@ def explain(
     if isinstance(subject, Conditions):
         title = _title(subject.model.problem, f"When is the policy {equilibrium(subject.concept)}?")
         return Explanation(title, list(_symbolic(subject)))
-    return _certificate(subject)
+    if isinstance(subject, dict):
+        return explain_certificate(subject)
+    return _proof(subject)
+
+
+def explain_certificate(certificate: Any) -> Explanation:
+    """Check a certificate, given as data or as a path, and tell what it proves."""
+    from mairl.teaching import stored
+
+    found, count = stored.results(certificate, 2 * _MOST_RANGES)
+    told = list(map(explain, found))
+    if count == 1:
+        return told[0]
+    blocks = [block for each in told for block in (Heading(each.title), *each.blocks)]
+    return Explanation(
+        "What the certificate proves", [*blocks, *tables.left_out(count - len(told), "claim")]
+    )
 
 
 def as_problem(subject: Game | Problem, policy: Any, reward: Any) -> Problem:
@@ -91,7 +108,7 @@ def _symbolic(result: Conditions) -> Iterator[Block]:
     yield from verdicts.conditions(result)
 
 
-def _certificate(subject: Any) -> Explanation:
+def _proof(subject: Any) -> Explanation:
     from mairl.feasible import Conflict, FeasibleSet, Optimum, Range, Ranges
     from mairl.teaching import proofs
 
@@ -104,7 +121,7 @@ def _certificate(subject: Any) -> Explanation:
         return Explanation("Why no reward is feasible", list(proofs.conflict(subject)))
     if isinstance(subject, Optimum):
         statement = repr(subject).partition("\n")[0]
-        return Explanation(f"The proof of the {statement}", list(proofs.optimum(subject)))
+        return Explanation(f"The {statement}", list(proofs.optimum(subject)))
     if not isinstance(subject, Range | Ranges):
         raise InputError(
             f"explain: expected a problem, a verdict, conditions, or a feasible set or its answer;"

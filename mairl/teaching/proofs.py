@@ -150,7 +150,9 @@ def _unbounded(best: Optimum) -> Iterator[Block]:
     )
     if best.parameters and best.ray is not None:
         names = list(best.parameters)[:MOST_ROWS]
-        rows = [[n, Math.of(best.parameters[n]), Math.of(best.ray.parameters[n])] for n in names]
+        rows: list[list[Inline]] = [
+            [n, Math.of(best.parameters[n]), Math.of(best.ray.parameters[n])] for n in names
+        ]
         yield Table(["parameter", "feasible at", "direction"], rows)
 
 

@@ -23,6 +23,7 @@ from verify.game import Game
 from verify.names import listed
 from verify.play import JointPolicy, Policy
 from verify.problem import Problem
+from verify.rationals import Rationals
 from verify.symbolic.formulas import Formula
 from verify.symbolic.model import Model
 
@@ -83,7 +84,9 @@ def introduction(entries: Entries) -> Paragraph:
     parts += [f" and {counted(game.n_states, 'state')}. The discount is "]
     parts += [Math.of(entries.token(entries.discount)), "."]
     if entries.start is not None:
-        origins = ((game.states[s], entries.start[s]) for s in range(game.n_states))
+        is_exact = isinstance(entries.start, Rationals)
+        possible = np.flatnonzero(entries.start.signs if is_exact else entries.start).tolist()
+        origins = ((game.states[s], entries.start[s]) for s in possible)
         parts += [" Play starts in ", *joined([entries.lottery(origins)]), "."]
     if game.terminal.any():
         ends = listed([game.states[state] for state in np.flatnonzero(game.terminal)])

@@ -72,7 +72,7 @@ def summary(problem: Problem, verdict: Verdict) -> Iterator[Block]:
     )
     if game.n_states <= MOST_EXACT_STATES:
         yield Heading("What the policy is worth")
-        rows = [
+        rows: list[list[Inline]] = [
             [name, Math.of(values.min()), Math.of(values.max())]
             for name, values in zip(game.players, verdict.values)
         ]
@@ -124,7 +124,7 @@ def conditions(result: Conditions) -> Iterator[Block]:
             " decide the matter; any other gains nothing where they gain nothing."
         )
         with_state = result.model.game.n_states > 1
-        rows = [
+        rows: list[list[Inline]] = [
             [each.player, each.describe_moves(with_state=with_state), Math.of(each.formula)]
             for each in result.needed[: tables.MOST_ROWS]
         ]

@@ -54,7 +54,11 @@ def equilibrium(subject: Equilibrium) -> Iterator[Block]:
         return
     yield from tables.policy(Entries.of(game, subject.policy))
     values = joined(Math.of(own[0]) for own in subject.values)
-    gap = ["The gap is " + "at most " * (not subject.exact), Math.of(subject.gap), "."]
+    gap: list[str | Math] = [
+        "The gap is " + "at most " * (not subject.exact),
+        Math.of(subject.gap),
+        ".",
+    ]
     yield Paragraph(["It is worth ", *values, ". ", *gap] if game.n_states == 1 else gap)
 
 
@@ -98,7 +102,9 @@ def polyhedron(subject: Polyhedron) -> Iterator[Block]:
         yield from _lines(subject)
         return
     kinds = {"corner": subject.vertices, "ray": subject.rays, "line": subject.lines}
-    rows = [[kind, *map(Math.of, point)] for kind, points in kinds.items() for point in points]
+    rows: list[list[Inline]] = [
+        [kind, *map(Math.of, point)] for kind, points in kinds.items() for point in points
+    ]
     yield Table(["", *(Math.of(Parameter(name)) for name in subject.names)], rows[:MOST_ROWS])
     yield from left_out(len(rows) - MOST_ROWS, "row")
 

@@ -12,6 +12,7 @@ from mairl.teaching.documents import (
     Block,
     Equations,
     Heading,
+    Inline,
     Math,
     Paragraph,
     Table,
@@ -72,7 +73,8 @@ class Working:
             tuple(_pick(choice, row) for choice in choices)
             for choices, row in zip(model.choices[player], picks.tolist())
         )
-        steps, rows = model.plan_steps(player, plan), []
+        steps = model.plan_steps(player, plan)
+        rows: list[list[Inline]] = []
         yield Heading(f"Step 3: the best that {name} can do")
         yield Paragraph(
             "Gains can be taken again and again. Switching to the best action in each state, until"

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, reduce
+from functools import cached_property, partial, reduce
 from typing import Any
 
 from verify.deadline import NEVER, Deadline, OutOfTime
@@ -86,7 +86,7 @@ class Conditions:
     def __init__(self, model: Model, from_start: bool, assume: Any, timeout: float | None) -> None:
         self.model, self.from_start, self._timeout = model, from_start, timeout
         self.unknown, self.concept = model.field.names, model.concept
-        self.assumed = self._claims(assume, "assume")
+        self._assume, self.assumed = assume, self._claims(assume, "assume")
         self.domain = domain = Domain(model.field, model.validity, self.assumed)
         if not all(domain.ranges) or (self.assumed and self._search([]).holds):
             raise InputError(f"assume: no valid game satisfies {quoted(assume)}")
@@ -201,11 +201,21 @@ class Conditions:
 
     def example(self) -> dict[str, Any] | None:
         """Values, as SymPy numbers, that make the policy an equilibrium; None if there are none."""
-        return _named(self.unknown, self._member)
+        return _named(self.unknown, self.member(self._seconds))
 
     @property
     def is_empty(self) -> bool:
-        return self._member is None
+        return self.member(self._seconds) is None
+
+    def member(self, seconds: float) -> list[Real] | None:
+        """The exact point behind `example`. Raises `Undecided` if z3 needs longer."""
+        if len(self.unknown) == 1:
+            return [self._solution.member()] if self._solution else None
+        constraints, point = [*self.domain.constraints, *self._constraints], self.model.field.point
+        if all(each.holds(point) for each in constraints):
+            return list(map(Real.of, point))
+        question = Question(self.unknown, constraints)
+        return self.domain.oracle.point(question, seconds)
 
     def implies(self, claim: Any) -> Implication:
         """Whether a claim holds wherever these conditions do.
@@ -225,7 +235,15 @@ class Conditions:
         """A script whose solutions are the values at which the policy is an equilibrium."""
         return Question(self.unknown, [*self.domain.constraints, *self._constraints]).smtlib()
 
-    def __iter__(self) -> Any:
+    def __reduce__(self) -> Any:
+        """FLINT's polynomials do not pickle, so another process works them out again."""
+        options = {"from_start": self.from_start, "concept": self.concept, "assume": self._assume}
+        return partial(conditions, timeout=self._timeout, **options), (
+            self.model.problem,
+            self.unknown,
+        )
+
+    def __iter__(self) -> Iterator[Condition]:
         return iter(self.needed)
 
     def __repr__(self) -> str:
@@ -234,15 +252,6 @@ class Conditions:
     @property
     def _constraints(self) -> list[Constraint]:
         return [each.constraint for each in self.needed]
-
-    @cached_property
-    def _member(self) -> list[Real] | None:
-        if len(self.unknown) == 1:
-            return [self._solution.member()] if self._solution else None
-        constraints, point = [*self.domain.constraints, *self._constraints], self.model.field.point
-        if all(each.holds(point) for each in constraints):
-            return list(map(Real.of, point))
-        return self.domain.oracle.point(Question(self.unknown, constraints), self._seconds)
 
     @property
     def _seconds(self) -> float:

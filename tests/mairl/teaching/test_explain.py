@@ -1,3 +1,4 @@
+import json
 import re
 import shutil
 import subprocess
@@ -12,7 +13,7 @@ import mairl
 from benchmarks import games
 from mairl import InputError, catalog, explain, feasible_set
 from mairl.feasible import priors
-from mairl.teaching import grade, proofs, views
+from mairl.teaching import grade, proofs, stored, views
 from mairl.teaching.documents import Equations, Table
 from mairl.teaching.formats import fragment
 from mairl.teaching.notation import Notation
@@ -123,6 +124,43 @@ def test_the_lines_of_a_proof_add_up_to_its_bound():
             assert sum(point[k] * weight for k, weight in fact.terms.items()) == fact.limit
         assert lines_of(explain(best))[0].endswith(f"{'<=' if side > 0 else '>='} {best.value}")
     assert lines_of(explain(questions()[0][0])) == ["temptation <= 111/13"]
+
+
+def test_a_stored_certificate_gives_back_its_answer():
+    grudge, chicken, match = catalog.grudge(), catalog.chicken(), catalog.big_match()
+    entry, tied = (
+        ("row", "trust", ("defect", "cooperate")),
+        feasible_set(grudge, unknown="temptation"),
+    )
+    many = [priors.symmetric(), priors.ball(4, of="reward"), priors.linear(entry, low=1)]
+    short = feasible_set(grudge.at(patience="1/2"), unknown="temptation")
+    slack = [[[1, None], [0, "1/2"]], None]
+    for best in [
+        *(best for best, _ in questions()),
+        feasible_set(grudge, prior=many, slack=slack, players=["row"]).maximize(entry),
+        feasible_set(grudge).nearest(catalog.grudge(temptation=9).reward, norm=2),
+        tied.intersection(short, on="parameters").maximize("temptation"),
+        (feasible_set(grudge, bound=2) & feasible_set(grudge.game, "uniform")).max_margin(
+            total=True
+        ),
+        feasible_set(chicken, unknown="crash", concept="correlated").maximize("crash"),
+        feasible_set(match, bound=1, prior=priors.zero_sum()).minimize(match.reward),
+    ]:
+        (again,), _ = stored.results(json.loads(json.dumps(best.certificate)), 1)
+        assert (again.status, again.value) == (best.status, best.value)
+
+
+@settings(max_examples=15)
+@given(cases.problems(terminal=True, unavailable=True, start=True), st.booleans())
+def test_a_stored_gap_is_told_as_its_problem_is(problem, from_start):
+    verdict = mairl.certify(*problem, from_start=from_start)
+    assert explain(verdict.certificate).text == explain(problem, from_start=from_start).text
+
+
+def test_a_false_certificate_is_not_told():
+    certificate = mairl.certify(*catalog.grudge()).certificate
+    with pytest.raises(InputError, match="not valid"):
+        explain(certificate | {"claim": certificate["claim"] | {"gap": "1"}})
 
 
 def test_other_answers_of_a_feasible_set():

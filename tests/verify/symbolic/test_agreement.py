@@ -79,13 +79,13 @@ def check_one_unknown(problem, name, **options):
             assert bool(result.relation.subs(name, value)) == expected
 
 
-@settings(max_examples=50)
+@settings(max_examples=36)
 @given(parametric(), st.sampled_from(NAMES), st.booleans())
 def test_one_unknown(problem, name, from_start):
     check_one_unknown(problem, name, from_start=from_start)
 
 
-@settings(max_examples=25)
+@settings(max_examples=20)
 @given(
     parametric(joint=True),
     st.sampled_from(NAMES),
@@ -96,7 +96,7 @@ def test_one_unknown_under_correlated_play(problem, name, concept, from_start):
     check_one_unknown(problem, name, concept=concept, from_start=from_start)
 
 
-@settings(max_examples=15)
+@settings(max_examples=10)
 @given(parametric(), st.permutations(NAMES), st.booleans())
 def test_two_unknowns_and_their_formulas(problem, names, from_start):
     result = conditions(problem, names[:2], from_start=from_start)

@@ -1,3 +1,4 @@
+import pickle
 from fractions import Fraction
 
 import numpy as np
@@ -163,6 +164,11 @@ def test_thirty_states_agree_with_certify_beside_the_end():
 def test_bad_input(problem, options, message):
     with pytest.raises(InputError, match=message):
         conditions(problem, **options)
+
+
+def test_conditions_cross_to_another_process():
+    result = conditions(catalog.tit_for_tat(), "patience", from_start=True, assume="patience < 0.8")
+    assert repr(pickle.loads(pickle.dumps(result))) == repr(result)
 
 
 def test_limits():
