@@ -92,9 +92,8 @@ def solve_values(game: FloatGame, weights: Floats, right: Floats) -> tuple[Float
         return np.full(right.shape, np.nan), 0.0
     if size > DENSE_LIMIT:
         return _solve_sparse(game, entries, right), 0.0
-    matrix = np.zeros((states, players, states, players))
-    matrix[sources, :, targets, :] = -entries
-    matrix = matrix.reshape(size, size)
+    matrix = np.zeros((size, size))
+    matrix.reshape(states, players, states, players)[sources, :, targets, :] = -entries
     matrix.flat[:: size + 1] += 1
     factors, pivots, solution, singular = dgesv(matrix, right)
     if singular:

@@ -26,11 +26,9 @@ from verify.game import Game
 from verify.integers import Floats
 
 FEW_STATES = 8
-MANY_STATES = 150
 FIRST_ROUNDS = 300
 FIRST_SWEEPS = 40
 LAST_PRECISION = 1e13
-RELAXATION = 0.5
 
 
 def stationary_candidates(
@@ -49,14 +47,12 @@ def _attempts(
     states, shape = len(game.reward), game.available.shape
     policy = game.actions.greedy(rng.random(shape), game.available)
     yield take_turns(game, policy, deadline, laps=3)
-    values = np.zeros(game.reward.shape[:2])
+    relaxation = _Relaxation(game, policy, rng, deadline)
     for attempt in count():
         effort, prior = 2 ** min(attempt, 20), rng.normal(scale=0.3, size=shape)
         if states > FEW_STATES:
-            sweeps = FIRST_SWEEPS * (1 if states <= MANY_STATES else 8)
-            found, policy, values = _relax(game, policy, values, rng, deadline, sweeps)
-            yield found
-            prior = np.log(policy + 1e-5) + prior * (1e-3 if attempt % 3 < 2 else 1)
+            yield relaxation.run(FIRST_SWEEPS + effort * states**2 // 200)
+            prior = np.log(relaxation.policy + 1e-5) + prior * (1e-3 if attempt % 3 < 2 else 1)
         yield follow(game, prior, deadline, rounds=FIRST_ROUNDS * effort)
 
 
@@ -76,26 +72,42 @@ def follow(game: FloatGame, prior: Floats, deadline: Deadline, *, rounds: int) -
     return None
 
 
-@np.errstate(all="ignore")
-def _relax(
-    game: FloatGame,
-    policy: Floats,
-    values: Floats,
-    rng: np.random.Generator,
-    deadline: Deadline,
-    sweeps: int,
-) -> tuple[Floats | None, Floats, Floats]:
-    """Damped value iteration: an equilibrium if it meets one, and where it stopped."""
-    calm = 0
-    for _ in range(sweeps):
-        policy, worth, lost = sweep(game, policy, values, rng, deadline, tries=8, steps=1)
-        calm = 0 if lost else calm + 1
-        if calm.bit_count() == 1:
-            scores = scores_of(game.actions, game.payoffs(values), policy)
-            if (found := polish(game, scores, values, patience=2)) is not None:
-                return found, policy, values
+class _Relaxation:
+    """Value iteration in which a state whose value swings to and fro moves ever more slowly.
+
+    A jump in one value upsets the stage games that lead to it, and they upset others. Slowing the
+    restless states lets the rest settle.
+    """
+
+    def __init__(
+        self, game: FloatGame, policy: Floats, rng: np.random.Generator, deadline: Deadline
+    ) -> None:
+        self.game, self.policy, self.rng, self.deadline = game, policy, rng, deadline
+        self.values = np.zeros(game.reward.shape[:2])
+        self.pulls = np.zeros_like(self.values)
+        self.rates = np.full(len(policy), 0.5)
+
+    @np.errstate(all="ignore")
+    def run(self, sweeps: int) -> Floats | None:
+        """An equilibrium, if one comes within reach of Newton's method in so many more sweeps."""
+        game, calm = self.game, 0
+        for _ in range(sweeps):
+            self.policy, worth, lost = sweep(
+                game, self.policy, self.values, self.rng, self.deadline, tries=8, steps=1
+            )
+            calm = 0 if lost else calm + 1
+            if calm.bit_count() == 1:
+                scores = scores_of(game.actions, game.payoffs(self.values), self.policy)
+                if (found := polish(game, scores, self.values, patience=2)) is not None:
+                    return found
+            self._move(worth - self.values)
+        return None
+
+    def _move(self, change: Floats) -> None:
         # A constant added to a player's values changes no stage game, so it may leap to its limit.
-        change = worth - values
-        drift = change.mean(axis=0) * game.discount / (1 - game.discount)
-        values = values + RELAXATION * (change + drift)
-    return None, policy, values
+        drift = change.mean(axis=0)
+        pulls = change - drift
+        swings = (np.vecdot(pulls, self.pulls) < 0) & (np.abs(pulls).max(axis=1) > 0.1)
+        self.rates = np.clip(self.rates * np.where(swings, 0.4, 1.04), 0.01, 0.7)
+        self.values += self.rates[:, None] * pulls + drift / (2 * (1 - self.game.discount))
+        self.pulls = pulls

@@ -19,6 +19,7 @@ from mairl.transfer.demonstrations import Demonstration
 from verify.bellman import require_product
 from verify.errors import InputError, quoted, unknown_name
 from verify.game import Game
+from verify.lp import Limit
 from verify.names import is_whole
 from verify.numbers import Exact, exact, for_people
 from verify.play import as_policy, as_reward
@@ -39,7 +40,7 @@ class Recovered:
     game: Game
     reward: Rationals
     margins: tuple[Fraction, ...]
-    weights: dict[str, tuple[Fraction, ...]] | None = None
+    weights: Mapping[str, tuple[Fraction, ...]] | None = None
     optima: tuple[Optimum, ...] = ()
 
     def reward_in(self, game: Game, features: Mapping[str, Any] | None = None) -> Rationals:
@@ -168,7 +169,7 @@ def _has_margins(shown: Demonstration, player: int) -> bool:
     """Whether some action is both unused and subject to a condition."""
     own = require_product(shown.game, as_policy(shown.game, shown.policy))[player]
     slack = shown.slack[player] if isinstance(shown.slack, list | tuple | np.ndarray) else 0
-    limited = ~np.isin(np.asarray(slack, dtype=object), [None, np.inf])
+    limited = Limit.of(slack, own.shape, "slack", np.inf).finite
     return bool(((own.signs == 0) & shown.game.available[player] & limited).any())
 
 
