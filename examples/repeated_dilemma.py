@@ -51,6 +51,7 @@ def analyse(rounds: pl.DataFrame, problem: mairl.Problem, resamples: int) -> Inf
         problem,
         unknown=["bonus"],
         bound=BOUND,
+        players=["subject"],
         columns=COLUMNS,
         symmetric={"cd": "dc"},
         both_views=True,

@@ -37,6 +37,11 @@ class Steps:
     def __len__(self) -> int:
         return len(self.states)
 
+    def take(self, rows: Integers | Mask) -> Steps:
+        agents = None if self.agents is None else self.agents[rows]
+        play = self.states[rows], self.actions[rows], self.next_states[rows], agents
+        return Steps(self.game, *play, self.agent_names, self.notes)
+
     @property
     def rows(self) -> Integers:
         """Each step's row in the game's transitions."""
@@ -65,17 +70,13 @@ class Tally(Steps):
     times: Integers
 
     @staticmethod
-    def of(steps: Steps, times: Integers | None = None) -> Tally:
+    def of(steps: Steps) -> Tally:
         n = steps.game.n_players
         agents = () if steps.agents is None else steps.agents.T
         parts = [steps.states, steps.next_states, *steps.actions.T, *agents]
         frame = pl.DataFrame({str(k): part for k, part in enumerate(parts)})
-        keys = frame.columns
-        if times is None:
-            frame = frame.lazy().group_by(keys).len().collect(engine="streaming")
-        else:
-            frame = frame.with_columns(len=times).group_by(keys).sum()
-        table = frame.sort(keys).cast(pl.Int64).to_numpy()
+        counted = frame.lazy().group_by(frame.columns).len().sort(frame.columns).cast(pl.Int64)
+        table = counted.collect(engine="streaming").to_numpy()
         seats = None if steps.agents is None else table[:, 2 + n : -1]
         play = (table[:, 0], table[:, 2 : 2 + n], table[:, 1], seats)
         return Tally(steps.game, *play, steps.agent_names, steps.notes, table[:, -1])
@@ -131,12 +132,8 @@ class Log(Steps):
                 f" got {quoted(episodes)}"
             ) from None
         kept = chosen[self.episodes]
-        return replace(
-            self,
-            states=self.states[kept],
-            actions=self.actions[kept],
-            next_states=self.next_states[kept],
-            agents=None if self.agents is None else self.agents[kept],
+        return Log(
+            **vars(self.take(kept)),
             episodes=(np.cumsum(chosen) - 1)[self.episodes[kept]],
             episode_names=[self.episode_names[k] for k in np.flatnonzero(chosen).tolist()],
         )

@@ -15,7 +15,7 @@ import polars as pl
 
 from mairl.logs.columns import Columns, Roles, expected_headings, find_roles
 from mairl.logs.decoding import BLANK, MAX_ACTIONS, MISSING, Decoder
-from mairl.logs.log import Log, Steps, Tally
+from mairl.logs.log import Log, Tally
 from mairl.logs.sheets import SURPLUS, Sheet, open_sheet
 from verify.errors import InputError, quoted
 from verify.game import Game
@@ -104,7 +104,8 @@ def _stream(sheet: Sheet, roles: Roles, game: Game | None) -> Tally | None:
         acted = steps.actions[:, 0] != BLANK
         is_final = steps.game.terminal[steps.states]
         if len(steps) == len(frame) and acted.any() and (acted | is_final).all():
-            return Tally.of(_rows_of(steps, acted), frame["len"].cast(pl.Int64).to_numpy()[acted])
+            times = frame["len"].cast(pl.Int64).to_numpy()[acted]
+            return Tally(**vars(steps.take(acted)), times=times)
     return None
 
 
@@ -116,16 +117,6 @@ def _falls(text: pl.Expr, after: pl.Expr) -> pl.Expr:
 
 def _number_falls(number: pl.Expr, after: pl.Expr) -> pl.Expr:
     return after.to_physical() < number.to_physical()
-
-
-def _rows_of(steps: Steps, rows: Integers | Mask) -> Steps:
-    return replace(
-        steps,
-        states=steps.states[rows],
-        actions=steps.actions[rows],
-        next_states=steps.next_states[rows],
-        agents=None if steps.agents is None else steps.agents[rows],
-    )
 
 
 def _read_whole(sheet: Sheet, roles: Roles, game: Game | None, *, known_transitions: bool) -> Log:
@@ -141,7 +132,7 @@ def _read_whole(sheet: Sheet, roles: Roles, game: Game | None, *, known_transiti
     episodes, names = _episodes(decoder, timing)
     order, is_linked, notes = _order(decoder, timing, episodes)
     if order is not None:
-        steps, episodes = _rows_of(steps, order), episodes[order]
+        steps, episodes = steps.take(order), episodes[order]
         decoder.origins = decoder.origins[order]
     if roles.next_state is None:
         steps.next_states[:-1] = np.where(is_linked, steps.states[1:], BLANK)
@@ -154,7 +145,7 @@ def _read_whole(sheet: Sheet, roles: Roles, game: Game | None, *, known_transiti
     if not acted.any():
         raise InputError(f"{sheet.name}: no row of the log has any actions")
     if not acted.all():
-        steps, decoder.origins = _rows_of(steps, acted), decoder.origins[acted]
+        steps, decoder.origins = steps.take(acted), decoder.origins[acted]
         kept, episodes = np.unique(episodes[acted], return_inverse=True)
         names = names.gather(kept)
     if known_transitions:

@@ -21,7 +21,8 @@ from verify.integers import Floats
 
 Interval = tuple[float | None, float | None]
 Bounds = tuple[Floats, Floats]
-_BLUR = 100  # margins; a smaller difference is rounding
+_BLUR = 1000  # margins; a range of θ that changes the conditions by less is a point
+_UNSETTLED = 1e-8  # of a reward; what value iteration may leave
 
 
 @dataclass(frozen=True)
@@ -77,17 +78,21 @@ def least_slack_ends(evidence: Evidence, model: RewardModel) -> tuple[Floats, bo
     """The ends [2, 1 + k] of the least slack and of its θ, and whether anything unseen matters."""
     conditions = Conditions(evidence, model, 0.0)
     low, high = map(np.column_stack, zip(conditions.origin, conditions.slopes))
-    blur = _BLUR * conditions.margins
-    middle, is_sure = (low + high) / 2, high - low <= blur
+    margins, middle = conditions.margins, (low + high) / 2
+    is_sure = high - low <= margins * (4 + _UNSETTLED / conditions.rounding)
+    if not any(np.isinf(law.radii).any() for law in (*evidence.choices, evidence.moves)):
+        is_sure[:] = True
     low, high = (np.where(is_sure, middle, side) for side in (low, high))
-    low, high = (np.where(abs(side) <= blur, 0, side) for side in (low, high))
+    # A slope of 0 that rounding has widened would let a far parameter excuse any condition.
+    low, high = (np.where(abs(side) <= 2 * margins, 0, side) for side in (low, high))
     slopes = low[:, 1:], high[:, 1:]
     least, point = _minimum(conditions, (low[:, 0], high[:, 0]), slopes)
-    noise = (conditions.margins @ abs(np.append(1, point))).max(initial=0)
+    noise = (margins @ abs(np.append(1, point))).max(initial=0)
     conditions.slack = least + noise
     origin = low[:, 0] - conditions.slack, high[:, 0] - conditions.slack
     box = Search(conditions.at, origin, slopes, model.limits).ends()
     box = np.tile(point, (2, 1)) if box is None else box
-    is_point = np.isclose(box[0], box[1], rtol=1e-7, atol=0) | (box[1] - box[0] <= _BLUR * noise)
-    box = np.where(is_point & np.isfinite(box).all(axis=0), point, box)
-    return np.insert(box, 0, least * (least > _BLUR * noise), axis=1), not is_sure.all()
+    with np.errstate(invalid="ignore"):
+        effects = (box[1] - box[0]) * abs(slopes[0]).max(axis=0, initial=0)
+    box = np.where((effects <= _BLUR * noise) & slopes[0].any(axis=0), point, box)
+    return np.insert(box, 0, least * (least > noise), axis=1), not is_sure.all()

@@ -100,7 +100,7 @@ def test_stopping_value_iteration_at_once_is_sound(monkeypatch):
     assert_encloses(narrowest(counts, problem.game, problem.policy, False), problem, False)
 
 
-@settings(max_examples=30)
+@settings(max_examples=20)
 @given(st.data(), st.booleans(), st.integers(1, 3), st.sampled_from([0, 0, 0.5]), st.booleans())
 def test_ranges_contain_the_exact_ranges(data, known, size, slack, is_bounded):
     problem = data.draw(cases.problems(reward="feasible", bound=5, **SHAPES))

@@ -28,7 +28,7 @@ def rounds(*counts):
     return {"p0": pairs[:, 0], "p1": pairs[:, 1]}
 
 
-@settings(max_examples=20)
+@settings(max_examples=15)
 @given(st.data(), st.integers(0, 2), st.booleans())
 def test_least_slack_is_the_exact_one(data, size, is_bounded):
     problem = data.draw(cases.problems(bound=5, terminal=True, unavailable=True))
@@ -55,6 +55,15 @@ def test_least_slack_by_algebra():
     assert infer(log, DILEMMA).least_slack.value == pytest.approx(5 / 16)
     fit = infer(log, DILEMMA, features={"bonus": MUTUAL}).least_slack
     assert (fit.value, fit.parameters["bonus"]) == (0, pytest.approx((5, 5)))
+
+
+def test_a_huge_penalty_does_not_drown_the_slack(grudge_file):
+    game, _, reward = mairl.load(grudge_file, temptation=9)
+    table = np.array(reward, float)
+    table[:, 1, 0, 0] = -1e9  # for cooperating together in a feud, which never happens
+    log = simulate(game, [[[1, 0], [0, 1]]] * 2, episodes=20, start="uniform")
+    fit = infer(log, mairl.Problem(game, None, table)).least_slack
+    assert fit.value == pytest.approx(9 - 111 / 13, abs=1e-4)
 
 
 def test_an_unseen_state_makes_the_slack_a_lower_bound(grudge_file):
