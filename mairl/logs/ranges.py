@@ -99,6 +99,7 @@ def find_ranges(evidence: Evidence, model: RewardModel, delta: float, slack: flo
     search = Search(conditions.at, conditions.origin, conditions.slopes, model.limits)
     if (box := search.ends()) is None:
         return Ranges({}, True, delta, slack, True, {})
+    box = model.opened(box, slack)
     ends = dict(zip(model.names, map(_rounded_out, *box)))
     is_given = np.isfinite(box) & np.isclose(box, search.allowed, rtol=1e-12, atol=0)
     from_bound = dict(zip(model.names, zip(*is_given.tolist())))

@@ -18,6 +18,7 @@ from verify.play import as_reward
 from verify.problem import Problem
 
 _LARGEST = 1e50
+_FAR = 1e11  # times the known rewards
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +55,13 @@ class RewardModel:
         if bound is not None:
             limits = _limits(game, tables, positive(bound, "bound"))
         return RewardModel(game, names, tables, _players(game, players), limits)
+
+    def opened(self, box: Floats, slack: float) -> Floats:
+        """The box without ends so far out that only rounding among redundant features set them."""
+        sizes = abs(self.tables).max(axis=(0, 2))
+        scale = max(sizes[0], slack, abs(self.limits[:, 0]).max(initial=0))
+        is_far = abs(box) > _FAR * scale / np.maximum(sizes[1:], 1 / _LARGEST)
+        return np.where(is_far & (scale > 0), [[-np.inf], [np.inf]], box)
 
 
 def _parts(problem: Problem, unknown: Any, features: Any) -> tuple[tuple[str, ...], list[Floats]]:

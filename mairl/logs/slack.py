@@ -80,7 +80,8 @@ def least_slack_ends(evidence: Evidence, model: RewardModel) -> tuple[Floats, bo
     low, high = map(np.column_stack, zip(conditions.origin, conditions.slopes))
     margins, middle = conditions.margins, (low + high) / 2
     is_sure = high - low <= margins * (4 + _UNSETTLED / conditions.rounding)
-    if not any(np.isinf(law.radii).any() for law in (*evidence.choices, evidence.moves)):
+    radii = [evidence.moves.radii, *(choice.radii for choice in evidence.choices)]
+    if not any(each.any() for each in radii):
         is_sure[:] = True
     low, high = (np.where(is_sure, middle, side) for side in (low, high))
     # A slope of 0 that rounding has widened would let a far parameter excuse any condition.
@@ -91,7 +92,7 @@ def least_slack_ends(evidence: Evidence, model: RewardModel) -> tuple[Floats, bo
     conditions.slack = least + noise
     origin = low[:, 0] - conditions.slack, high[:, 0] - conditions.slack
     box = Search(conditions.at, origin, slopes, model.limits).ends()
-    box = np.tile(point, (2, 1)) if box is None else box
+    box = np.tile(point, (2, 1)) if box is None else model.opened(box, least)
     with np.errstate(invalid="ignore"):
         effects = (box[1] - box[0]) * abs(slopes[0]).max(axis=0, initial=0)
     box = np.where((effects <= _BLUR * noise) & slopes[0].any(axis=0), point, box)

@@ -182,6 +182,16 @@ def test_ranges_do_not_depend_on_units(unit):
     assert [end / unit for end in other] == pytest.approx(one, rel=1e-5)
 
 
+def test_rounding_among_redundant_features_sets_no_end():
+    problem = catalog.get("matching-pennies")
+    parts = np.random.default_rng(0).integers(1, 10**6, (2, *problem.reward.shape))
+    tables = (mairl.Rationals(each, 10**7 + 19) for each in (*parts, parts.sum(axis=0)))
+    features = dict(zip(("a", "b", "both"), tables))
+    log = mairl.simulate(problem.game, problem.policy, episodes=1000)
+    result = mairl.infer(log, problem, features=features, bound=10)
+    assert result.ranges["both"] == result.least_slack.parameters["both"] == (None, None)
+
+
 def test_only_the_named_players_are_explained():
     problem = catalog.get("matching-pennies")
     counts = draw(problem.game, [[[0.9, 0.1]], [[0.5, 0.5]]], 10**5)
