@@ -53,8 +53,8 @@ def _is_certificate(path: str) -> bool:
 
 def _explanation(arguments: Namespace) -> Explanation:
     if _is_certificate(arguments.file):
-        options = ("set", "policy", "from_start", "unknown", "assume", "range", "bound")
-        if any(getattr(arguments, key) for key in options) or arguments.concept != "nash":
+        asked = ("set", "policy", "from_start", "unknown", "assume", "range", "bound")
+        if any(getattr(arguments, key) for key in asked) or arguments.concept != "nash":
             raise InputError(
                 f"{arguments.file}: a certificate holds its question; drop the options"
             )

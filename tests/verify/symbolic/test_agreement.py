@@ -7,7 +7,7 @@ import sympy
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mairl import InputError, certify, conditions
+from mairl import InputError, catalog, certify, conditions
 from mairl.files.reader import read_problem
 from mairl.files.writer import problem_document
 from proofs_checks import strategies as cases
@@ -113,3 +113,24 @@ def test_two_unknowns_and_their_formulas(problem, names, from_start):
             assert substituted == exact.values.tolist()
             gains = [each.gain.xreplace(symbols) for each in result.one_step]
             assert max(gains) == exact.one_step_gap
+
+
+@st.composite
+def two_automata(draw):
+    """Cooperation on the path and anything off it, where the start and all states part ways."""
+
+    def automaton():
+        modes = st.sampled_from("abc")
+        moves = [(mode, "*", other, draw(modes)) for mode in "abc" for other in (0, 1)]
+        play = {"a": 0, "b": 1, "c": draw(st.integers(0, 1))}
+        return catalog.Automaton(play, [("a", "*", 0, "a"), ("a", "*", 1, "b"), *moves])
+
+    payoffs = {"temptation": draw(st.integers(4, 6)), "sucker": draw(st.integers(-2, 2))}
+    stage = catalog.prisoners_dilemma(**payoffs)
+    return catalog.repeated(stage, [automaton(), automaton()], discount="4/5")
+
+
+@settings(max_examples=15)
+@given(two_automata(), st.sampled_from(["patience", "patience", "temptation"]))
+def test_from_the_start_in_repeated_games(problem, name):
+    check_one_unknown(problem, name, from_start=True)
