@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Executor
 from functools import partial
 from itertools import product
@@ -15,7 +15,7 @@ from verify.gap import Certifier, certify
 from verify.problem import Problem
 from verify.verdict import Verdict
 
-_BATCHES = 16  # enough to keep workers even, and few enough that each shares its work
+_BATCHES = 24  # enough to keep workers even, and few enough that each shares its work
 
 
 def certify_all(
@@ -28,11 +28,8 @@ def certify_all(
     **options: Any,
 ) -> list[Verdict]:
     """A verdict for each reward. The other options are those of `certify`."""
-    certifier, tables = Certifier(game, policy, concept=concept), list(rewards)
-    size = 1 if executor is None else -(-len(tables) // _BATCHES) or 1
-    batches = [tables[first : first + size] for first in range(0, len(tables), size)]
-    done = run_all(partial(_certify_batch, certifier, options), batches, executor)
-    return [verdict for batch in done for verdict in batch]
+    certifier = Certifier(game, policy, concept=concept)
+    return _in_batches(partial(certifier.certify, **options), list(rewards), executor)
 
 
 def sweep(
@@ -47,13 +44,23 @@ def sweep(
         if isinstance(given, str) or not isinstance(given, Iterable):
             raise InputError(f"values: expected a list for {name}, got {quoted(given)}")
     settings = [dict(zip(values, each)) for each in product(*values.values())]
-    return list(zip(settings, run_all(partial(_certify_at, problem, options), settings, executor)))
+    return list(
+        zip(settings, _in_batches(partial(_certify_at, problem, options), settings, executor))
+    )
 
 
-def _certify_batch(
-    certifier: Certifier, options: dict[str, Any], rewards: Sequence[Any]
+def _in_batches(
+    job: Callable[[Any], Verdict], cases: list[Any], executor: Executor | None
 ) -> list[Verdict]:
-    return [certifier.certify(reward, **options) for reward in rewards]
+    size = 1 if executor is None else -(-len(cases) // _BATCHES) or 1
+    batches = [cases[first : first + size] for first in range(0, len(cases), size)]
+    return [
+        verdict for batch in run_all(partial(_each, job), batches, executor) for verdict in batch
+    ]
+
+
+def _each(job: Callable[[Any], Verdict], cases: Sequence[Any]) -> list[Verdict]:
+    return list(map(job, cases))
 
 
 def _certify_at(problem: Problem, options: dict[str, Any], setting: dict[str, Any]) -> Verdict:

@@ -1,0 +1,75 @@
+"""The same batch in series and on two workers, which are started beforehand. Each process has one
+BLAS thread, and the results are compared.
+"""
+
+import importlib.util
+import multiprocessing
+import os
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor, ProcessPoolExecutor
+from contextlib import contextmanager
+from typing import Any
+from unittest import mock
+
+import mairl
+from benchmarks import games
+from benchmarks.harness import Row
+
+TITLE = "Two workers"
+
+
+def rewards(executor: Executor | None, count: int = 48) -> Any:
+    game, policy, _ = games.standard(300).problem()
+    tables = [games.standard(300, seed=seed).reward for seed in range(count)]
+    return [verdict.gap for verdict in mairl.certify_all(game, policy, tables, executor=executor)]
+
+
+def sweep(executor: Executor | None, count: int = 2000) -> Any:
+    values = {"temptation": [f"{k}/100" for k in range(count)]}
+    return [
+        verdict.gap for _, verdict in mairl.sweep(mairl.catalog.grudge(), values, executor=executor)
+    ]
+
+
+JOBS: dict[str, Callable[..., Any]] = {
+    "48 rewards for a game of 300 states": rewards,
+    "a sweep of 2,000 settings of the grudge game": sweep,
+}
+
+
+@contextmanager
+def processes(count: int = 2) -> Iterator[Executor]:
+    with ProcessPoolExecutor(count, multiprocessing.get_context("spawn")) as pool:
+        yield pool
+
+
+@contextmanager
+def dask() -> Iterator[Executor]:
+    from distributed import LocalCluster
+
+    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
+    with LocalCluster(host="127.0.0.1", **options) as cluster, cluster.get_client() as client:
+        yield client.get_executor()
+
+
+def timed(job: Callable[..., Any], executor: Executor | None) -> tuple[float, Any]:
+    job(executor, 8)  # loads the libraries
+    start = time.perf_counter()
+    result = job(executor)
+    return time.perf_counter() - start, result
+
+
+def rows() -> Iterator[Row]:
+    pools = {"process pool": processes} | (
+        {"Dask": dask} if importlib.util.find_spec("distributed") else {}
+    )
+    with mock.patch.dict(os.environ, OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1"):
+        with processes(1) as alone:
+            series = {name: alone.submit(timed, job, None).result() for name, job in JOBS.items()}
+        for kind, pool in pools.items():
+            with pool() as executor:
+                for name, job in JOBS.items():
+                    seconds, result = timed(job, executor)
+                    assert result == series[name][1], name
+                    yield Row(f"{name}, {kind}", seconds, "in series", series[name][0], 1.7)
