@@ -22,6 +22,7 @@ class Check:
     kind: str
     claim: dict[str, Any] = field(default_factory=dict)
     reason: str | None = None
+    _words: str = field(default="", compare=False)  # for a claim about a set of rewards
 
     def __bool__(self) -> bool:
         return self.valid
@@ -29,11 +30,9 @@ class Check:
     def __repr__(self) -> str:
         if not self.valid:
             return f"Not valid: {self.reason}."
-        claim = dict(self.claim)
-        if self.kind not in ("gap", "enclosure"):
-            from mairl.feasible.statements import statement
-
-            return statement(claim)
+        if self._words:
+            return self._words
+        claim = self.claim
         epsilon = _number(claim["epsilon"])
         lines = [headline(claim["is_nash"], claim["concept"], claim["from_start"], epsilon)]
         for key, label in (("gap", "gap over all states"), ("start_gap", "gap from the start")):
@@ -48,6 +47,11 @@ def check(certificate: Any, problem: Problem | None = None) -> Check:
 
     A false proof gives a result that is false. What is no certificate at all raises InputError.
     """
+    if not isinstance(problem, Problem | None):
+        raise InputError(
+            f"problem: expected a Problem, got a {type(problem).__name__};"
+            " make one with mairl.load or mairl.Problem(game, policy, reward)"
+        )
     is_path = isinstance(certificate, str | os.PathLike)
     try:
         data = checker.read(certificate) if is_path else certificate
@@ -60,7 +64,13 @@ def check(certificate: Any, problem: Problem | None = None) -> Check:
         return Check(False, data["kind"], reason=str(error))
     if problem is not None and (part := _difference(data, problem)):
         return Check(False, data["kind"], reason=f"the proof holds, but its {part} is not this one")
-    return Check(True, data["kind"], claim)
+    if "scopes" not in data:
+        return Check(True, data["kind"], claim)
+    from mairl.feasible.statements import assumptions, statement
+
+    if problem is not None:
+        claim["assumed"] = [text for text, is_own in assumptions(data, problem) if not is_own]
+    return Check(True, data["kind"], claim, _words=statement(data, claim, problem))
 
 
 def _difference(certificate: dict[str, Any], problem: Problem) -> str | None:

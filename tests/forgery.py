@@ -62,18 +62,18 @@ def widened(certificate):
     return certificate | {"claim": claim | {"epsilon": "1000", "is_nash": True}}
 
 
-def altered(certificate, draw):
+def altered(certificate, draw, words=(WORDS,)):
     forged = json.loads(json.dumps(certificate))
     for _ in range(draw.choice([1, 1, 1, 2, 3])):
         block, key = forged, draw.choice([*forged])
         while isinstance(block[key], dict | list) and block[key] and draw.random() < 0.97:
             block = block[key]
             key = draw.choice([*block] if isinstance(block, dict) else range(len(block)))
-        _alter(block, key, draw)
+        _alter(block, key, draw, words)
     return forged
 
 
-def _alter(block, key, draw):
+def _alter(block, key, draw, words):
     value, roll = block[key], draw.random()
     if roll < 0.05:
         del block[key]
@@ -85,8 +85,8 @@ def _alter(block, key, draw):
         block[key] = json.loads(json.dumps(draw.choice(JUNK)))
     elif isinstance(value, bool):
         block[key] = not value
-    elif value in WORDS:
-        block[key] = draw.choice(WORDS)
+    elif choices := next((group for group in words if value in group), None):
+        block[key] = draw.choice(choices)
     else:
         try:
             step = draw.choice([1, -1, Fraction(1, 10), Fraction(-1, 10**20)])

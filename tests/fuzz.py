@@ -1,7 +1,7 @@
 """Fuzz the parsers and the checker:  python -m tests.fuzz [CASES]
 
 Damaged input must give a result or the product's own error, within a cap on time and memory, and
-no altered certificate may be accepted unless brute force confirms its claim.
+no altered certificate may be accepted unless brute force or z3 confirms its claim.
 """
 
 import json
@@ -12,7 +12,7 @@ import sys
 from collections import Counter
 
 import mairl
-from tests import forgery
+from tests import forgery, set_forgery
 from tests.mairl.test_files import FULL
 from tests.mairl.test_nfg import OUTCOMES, PAYOFFS
 from verify import checker
@@ -71,7 +71,24 @@ def certificates(draw, originals=forgery.originals()):  # noqa: B008
     return case
 
 
-TARGETS = {certificates: 1, expressions: 0.2, nfg_files: 0.1, toml_files: 0.03, json_files: 0.03}
+def set_certificates(draw, originals=set_forgery.originals(), grudge=mairl.catalog.grudge()):  # noqa: B008
+    def case():
+        forged = forgery.altered(draw.choice(originals), draw, set_forgery.WORDS)
+        checker.check(forged)
+        assert set_forgery.holds(forged), forged
+        repr(mairl.check(forged, draw.choice([None, grudge])))
+
+    return case
+
+
+TARGETS = {
+    certificates: 1,
+    set_certificates: 0.1,
+    expressions: 0.2,
+    nfg_files: 0.1,
+    toml_files: 0.03,
+    json_files: 0.03,
+}
 
 
 def run(target, count):

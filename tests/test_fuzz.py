@@ -10,4 +10,4 @@ def test_a_brief_run_of_the_fuzzer():
     command = [sys.executable, "-m", "tests.fuzz", "4000"]
     done = subprocess.run(command, cwd=Path(__file__).parents[1], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    assert done.stdout.count("'accepted'") == 5
+    assert done.stdout.count("'accepted'") == 6

@@ -468,7 +468,7 @@ class System:
             expect(concept in CONCEPTS, "the concept is unknown")
             require(concept != "nash" or is_product(game, policy), "Nash play must be independent")
             players = listed(expert["players"], "players", kind=int)
-            expect(set(players) <= set(range(len(game.players))), "a player does not exist")
+            expect(players and set(players) <= set(range(len(game.players))), "no such player")
             for i, slack in zip(players, listed(expert["slack"], "slack", len(players))):
                 first, v = table.first + i * prod(table.shape[1:]), self.take(len(game.states))
                 yield from incentives(game, policy, i, concept, slack, first, v)
@@ -482,7 +482,10 @@ class System:
             limited = [e for e in entries if (low[e], high[e]) != (None, None)]
             return [Row({first + e: 1}, low[e], high[e]) for e in limited]
         if kind == "linear":
-            return [Row(coefficients(given[0], kind, end), *limits(given[1:], kind, 2))]
+            terms = coefficients(given[0], kind, end)
+            is_own = all(j < len(self.parameters) or j in table.live for j in terms)
+            expect(is_own, "a linear prior may hold only parameters and its own live entries")
+            return [Row(terms, *limits(given[1:], kind, 2))]
         if kind == "features":
             features, offset = given[0], coefficients(given[1], kind, size)
             expect(type(features) is dict and set(features) <= set(self.parameters), "bad features")
@@ -560,13 +563,14 @@ class System:
             total += min(bounds)
         return total / scale
 
-    def assumptions(self) -> dict[str, Any]:
-        play = []
-        for game, expert in (each for table in self.tables for each in table.experts):
-            players = " and ".join(game.players[i] for i in expert["players"])
-            slack = " with slack" * any(each != "0" for each in expert["slack"])
-            play.append(f"{expert['concept']} play by {players}{slack}")
-        return {"play": play, "priors": [p["kind"] for table in self.tables for p in table.priors]}
+
+def assumptions(tables: list[Table]) -> dict[str, Any]:
+    play = []
+    for game, expert in (each for table in tables for each in table.experts):
+        players = " and ".join(game.players[i] for i in expert["players"])
+        slack = " with slack" * any(each != "0" for each in expert["slack"])
+        play.append(f"{expert['concept']} play by {players}{slack}")
+    return {"play": play, "priors": [prior["kind"] for table in tables for prior in table.priors]}
 
 
 def check_answer(system: System, claim: Any) -> dict[str, Any]:
@@ -585,8 +589,8 @@ def check_answer(system: System, claim: Any) -> dict[str, Any]:
         x, scale = system.member(vectors[0])
         attained = Fraction(worth(objective, x), scale)
         if kind == "squared 2-norm distance":  # x is nearest if no member is further that way
-            objective = {j: terms.get(j, 0) * scale - x.get(j, 0) for j in table.live}
-            attained = Fraction(worth(objective, objective), scale**2)
+            objective = {j: terms.get(j, 0) - Fraction(x.get(j, 0), scale) for j in table.live}
+            attained = worth(objective, objective)
         require(number(value, "value") == attained, "the point does not attain the value")
         best = sign * system.ceiling(combined((sign, objective)), vectors[1])
         require(best * scale == worth(objective, x), "the multipliers allow a better point")
@@ -605,7 +609,7 @@ def check_lp(certificate: dict[str, Any]) -> dict[str, Any]:
     ends = {(a["of"], a["question"]): a["value"] for a in answers if not empty}
     both = [name for name in parameters if {(name, "minimum"), (name, "maximum")} <= set(ends)]
     ranges = {name: [ends[name, "minimum"], ends[name, "maximum"]] for name in both}
-    return {"empty": empty, "ranges": ranges, "answers": answers, **system.assumptions()}
+    return {"empty": empty, "ranges": ranges, "answers": answers, **assumptions(system.tables)}
 
 
 def check_inclusion(certificate: dict[str, Any]) -> dict[str, Any]:
@@ -635,7 +639,7 @@ def check_inclusion(certificate: dict[str, Any]) -> dict[str, Any]:
     else:
         x, scale = system.member(listed(proofs, "proofs", 1)[0])
         require(not all(row.holds(x, scale) for row in conditions), "the witness is in both sets")
-    return {"holds": holds, **system.assumptions()}
+    return {"holds": holds, **assumptions(system.tables), "outer": assumptions([table])}
 
 
 KINDS = {"gap": check_gap, "enclosure": check_gap, "lp": check_lp, "inclusion": check_inclusion}

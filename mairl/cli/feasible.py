@@ -1,5 +1,6 @@
 """`mairl feasible`: which values of the unknown rewards explain the policy?"""
 
+import os
 import re
 from argparse import ArgumentParser, Namespace
 from fractions import Fraction
@@ -51,12 +52,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> Report:
     problem = common.load_problem(arguments, needs=("policy",))
     rewards = _feasible_set(problem, arguments)
-    for path in filter(None, (arguments.certificate, arguments.export)):
-        for source in arguments.also:
-            common.refuse_to_overwrite(path, Namespace(file=source))
-        common.refuse_to_overwrite(path, arguments)
-    if arguments.export:
-        _export(rewards, arguments.export)
+    _require_outputs(arguments)
+    exported = _exported(rewards, arguments.export) if arguments.export else None
     proven: Any = rewards.conflict()
     if proven is None:
         proven = _ranges(rewards)
@@ -71,7 +68,23 @@ def run(arguments: Namespace) -> Report:
         report = Report(f"{proven}{remedy}", data, NO)
     if arguments.certificate:
         common.write_certificate(arguments.certificate, proven.certificate)
+    if exported is not None:
+        files.write_atomically(arguments.export, exported)
     return report
+
+
+def _require_outputs(arguments: Namespace) -> None:
+    """Refuse a bad name before the work starts, and before either file is written."""
+    paths = list(filter(None, (arguments.certificate, arguments.export)))
+    if len(set(map(os.path.realpath, paths))) < len(paths):
+        raise InputError(f"{paths[0]}: --certificate and --export need different names")
+    for path in paths:
+        for source in arguments.also:
+            common.refuse_to_overwrite(path, Namespace(file=source))
+        common.refuse_to_overwrite(path, arguments)
+        if os.path.isdir(path) or not os.path.isdir(os.path.dirname(path) or "."):
+            cause = "it is a folder" if os.path.isdir(path) else "its folder does not exist"
+            raise InputError(f"{path}: cannot write it: {cause}")
 
 
 def _feasible_set(problem: Problem, arguments: Namespace) -> FeasibleSet:
@@ -88,8 +101,11 @@ def _feasible_set(problem: Problem, arguments: Namespace) -> FeasibleSet:
         shared = unknown and [name for name in rewards.parameters if name in names]
         if unknown and not shared:
             raise InputError(f"{path}: it has none of the unknown parameters")
-        theirs = feasible_set(other, unknown=shared, prior=known, **options)
-        rewards = rewards.intersection(theirs, on="parameters" if unknown else "reward")
+        try:
+            theirs = feasible_set(other, unknown=shared, prior=known, **options)
+            rewards = rewards.intersection(theirs, on="parameters" if unknown else "reward")
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
     claims = [_assumption(claim, problem, rewards.parameters) for claim in arguments.assume]
     return rewards.given(*claims) if claims else rewards
 
@@ -132,13 +148,14 @@ def _ranges(rewards: FeasibleSet) -> Ranges:
 
 def _report(ranges: Ranges, problem: Problem, arguments: Namespace) -> Report:
     def text() -> str:
-        lines = ["The policy is an equilibrium for some reward. Each unknown on its own can be:"]
+        claim = f"{'each' if arguments.also else 'the'} policy is an equilibrium"
+        lines = [f"{claim.capitalize()} for some reward. Each unknown on its own can be:"]
         if len(ranges) == 1:
-            lines = ["The policy is an equilibrium exactly when"]
+            lines = [f"{claim.capitalize()} exactly when"]
         if arguments.slack or arguments.temperature or arguments.players:
             lines = ["Some rewards meet the conditions. Each unknown on its own can be:"]
         elif len(ranges) == 1 and (arguments.assume or arguments.bound or arguments.prior):
-            lines = ["Within the assumptions, the policy is an equilibrium exactly when"]
+            lines = [f"Within the assumptions, {claim} exactly when"]
         for own in ranges.values():
             lines += [f"  {own}", *(_reasons(own) if arguments.unknown else [])]
         lines += [ranges.advice] * bool(ranges.advice)
@@ -163,13 +180,10 @@ def _reasons(own: Range) -> list[str]:
     return lines
 
 
-def _export(rewards: FeasibleSet, path: str) -> None:
+def _exported(rewards: FeasibleSet, path: str) -> str:
     suffix = Path(path).suffix.lower()
     if suffix == ".smt2":
-        files.write_atomically(path, rewards.smtlib())
-    elif suffix in (".lp", ".mps"):
-        files.write_atomically(path, rewards.to_pulp().dumps(suffix[1:]))
-    else:
-        raise InputError(
-            f"--export: expected a name ending in .lp, .mps or .smt2, got {quoted(path)}"
-        )
+        return rewards.smtlib()
+    if suffix in (".lp", ".mps"):
+        return rewards.to_pulp().dumps(suffix[1:])
+    raise InputError(f"--export: expected a name ending in .lp, .mps or .smt2, got {quoted(path)}")

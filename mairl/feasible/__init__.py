@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from mairl.feasible.smoothed import SMOOTHED, smoothed_expert
-from verify.errors import InputError, quoted
+from verify.errors import InputError
 from verify.feasible import priors
 from verify.feasible.conflicts import Conflict, Membership
 from verify.feasible.experts import Expert
@@ -16,7 +16,7 @@ from verify.feasible.polyhedra import Polyhedron
 from verify.feasible.ranges import Range, Ranges
 from verify.feasible.rewards import FeasibleSet
 from verify.feasible.space import Condition
-from verify.feasible.system import Scope
+from verify.feasible.system import Scope, read_seconds
 from verify.game import Game
 from verify.numbers import exact, for_people
 from verify.problem import Problem
@@ -80,13 +80,10 @@ def feasible_set(
         if (size := exact(bound, "bound")) < 0:
             raise InputError(f"bound: must be at least 0, got {for_people(size)}")
         known += (priors.bounds(-size, size),)
-    if time_limit is not None and exact(time_limit, "time_limit") < 0:
-        raise InputError(f"time_limit: must be at least 0, got {quoted(time_limit)}")
     if concept in SMOOTHED:
         expert = smoothed_expert(game, policy, concept, temperature, slack, players)
     elif temperature is not None:
         raise InputError('temperature: it belongs to the concepts "entropy" and "logit"')
     else:
         expert = Expert.of(game, policy, concept=concept, slack=slack, players=players)
-    seconds = None if time_limit is None else float(exact(time_limit))
-    return FeasibleSet([Scope((expert,), known)], time_limit=seconds)
+    return FeasibleSet([Scope((expert,), known)], time_limit=read_seconds(time_limit))

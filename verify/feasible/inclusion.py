@@ -1,12 +1,14 @@
 """Whether one set lies inside another.
 
 It does exactly when each condition of the outer set holds all over the inner one, which is one LP
-a condition. The outer set's values V join the inner system, since the reward settles them.
+a condition. The outer set's values V join the inner system, since the reward settles them. A
+condition that the inner set states itself needs no LP, and one that holds with room to spare needs
+only a float one.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -15,11 +17,13 @@ import numpy as np
 from verify.certificates import header
 from verify.errors import InputError, quoted
 from verify.feasible import optima
+from verify.feasible.ceilings import Ceilings, stated_limits
+from verify.feasible.experts import Incentives
 from verify.feasible.optima import Member
 from verify.feasible.records import Record, vector_record
 from verify.feasible.space import Block, Columns, Condition, Space
 from verify.feasible.system import Scope, System, require_same_layout
-from verify.lp import Solution
+from verify.lp import Limit, Limits, Solution
 from verify.lp.matrices import dot, stack
 from verify.numbers import Exact
 from verify.rationals import Rationals
@@ -33,6 +37,7 @@ class Comparison:
     outer: Scope
     space: Space
     conditions: tuple[Block, ...]
+    incentives: tuple[Incentives, ...]
 
     @staticmethod
     def of(inner: System, outer: Scope, *, own_table: bool) -> Comparison:
@@ -62,11 +67,23 @@ class Comparison:
             (definitions if is_definition else conditions).extend(prior.blocks(space, columns))
         if columns.count > count:
             raise InputError("issubset: the outer set cannot have a ball that the inner one lacks")
-        return Comparison(inner.extended(definitions, columns), outer, space, tuple(conditions))
+        system = inner.extended(definitions, columns)
+        return Comparison(system, outer, space, tuple(conditions), tuple(incentives))
 
-    def sides(self) -> Iterator[tuple[Block, int, Rationals, Exact]]:
+    def unsettled(self) -> Iterator[Block]:
+        """The outer conditions, less the limits that the inner set puts on the same advantages."""
+        for rows in self.incentives:
+            block, upper = rows.advantages, rows.advantages.limits.upper
+            is_same_table = self.space.first == self.system.space.first
+            for stated in stated_limits(self.system, rows) if is_same_table else ():
+                follows = stated.finite & ((upper.values - stated.values).signs >= 0)
+                upper = Limit(upper.values, upper.finite & ~follows)
+            yield replace(block, limits=Limits(block.limits.lower, upper))
+        yield from self.conditions[len(self.incentives) :]
+
+    def sides(self, conditions: Iterable[Block]) -> Iterator[tuple[Block, int, Rationals, Exact]]:
         """Each outer condition as `terms.x <= limit`, upper limits before lower ones."""
-        for block in self.conditions:
+        for block in conditions:
             matrix, limits = stack([block.matrix], self.system.n_columns), block.limits
             for row in np.flatnonzero(limits.upper.finite | limits.lower.finite).tolist():
                 terms = matrix.take(np.array([row])).dense()[0]
@@ -113,7 +130,8 @@ class Inclusion:
         elif (member := optima.any_member(self.inner)).point is None:
             return member.certificate  # an empty set is inside any other
         else:
-            solved = (system.maximize(terms) for _, _, terms, _ in comparison.sides())
+            sides = comparison.sides(comparison.conditions)
+            solved = (system.maximize(terms) for _, _, terms, _ in sides)
             proofs = [optima.terse(system, system.multipliers(solution)) for solution in solved]
         inner = optima.certificate(system, [])
         del inner["claims"]
@@ -134,7 +152,10 @@ class Inclusion:
 
 def inclusion(inner: System, outer: Scope, *, own_table: bool) -> Inclusion:
     comparison = Comparison.of(inner, outer, own_table=own_table)
-    for block, row, terms, limit in comparison.sides():
+    ceiling = Ceilings(comparison.system, comparison.incentives)
+    for block, row, terms, limit in comparison.sides(comparison.unsettled()):
+        if (most := ceiling(terms)) is not None and most <= limit:
+            continue
         solution = comparison.system.maximize(terms)
         if solution.status == "infeasible":
             break

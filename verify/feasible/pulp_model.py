@@ -18,7 +18,7 @@ import pulp
 from verify.errors import InputError, Undecided, quoted, unknown_name
 from verify.feasible import optima, priors
 from verify.feasible.optima import Optimum
-from verify.feasible.system import System
+from verify.feasible.system import System, read_seconds
 from verify.lp import Limit, LinearProgram
 from verify.lp.solver import integer_rows
 from verify.numbers import Exact, exact
@@ -28,6 +28,7 @@ _sum = getattr(pulp.LpAffineExpression, "from_list", pulp.LpAffineExpression)  #
 
 _OURS = "mairl_"
 _LONGEST_WHOLE = 10**12  # LP and MPS files keep 12 digits
+_LARGEST_WEIGHT, _LARGEST_LIMIT = 1e15, 1e20  # HiGHS refuses more
 
 
 class PulpModel:
@@ -60,7 +61,7 @@ class PulpModel:
         np.maximum.at(sizes, whole.rows, np.abs(whole.values))
         is_short = (sizes < _LONGEST_WHOLE) & (np.diff(matrix.indptr) > 1)
         scales = scales.where(is_short) + Rationals((~is_short).astype(np.int64))
-        values = (matrix.data * scales[whole.rows]).floats.tolist()
+        values = _floats(matrix.data * scales[whole.rows])
         terms = list(zip((self._variables[j] for j in matrix.indices.tolist()), values))
         fixed = limits.fixed
         sides: list[tuple[Any, Limit, Any]] = [
@@ -69,7 +70,7 @@ class PulpModel:
             (operator.le, limits.upper, ~fixed),
         ]
         for relation, side, applies in sides:
-            ends = (side.values * scales).floats.tolist()
+            ends = _floats(side.values.where(side.finite) * scales)
             for row in np.flatnonzero(side.finite & applies).tolist():
                 own = terms[matrix.indptr[row] : matrix.indptr[row + 1]] or [
                     (self._variables[0], 0)
@@ -81,13 +82,33 @@ class PulpModel:
         """A target, as for `maximize`, as a PuLP expression."""
         terms = self._system.space.linear(target, "target")
         columns = np.flatnonzero(terms.signs)
-        pairs = zip((self._variables[j] for j in columns), terms[columns].floats.tolist())
+        pairs = zip((self._variables[j] for j in columns), _floats(terms[columns]))
         return _sum(list(pairs))
 
     def solve(self, solver: Any = None, *, time_limit: float = 600) -> Optimum:
         """Solve with any PuLP solver (by default HiGHS), and certify the result."""
-        self.problem.solve(solver or pulp.HiGHS(msg=False, timeLimit=time_limit))
-        return self.certify()
+        if not isinstance(solver, pulp.LpSolver | None):
+            raise InputError(f"solver: expected one such as pulp.HiGHS(), got {quoted(solver)}")
+        seconds = read_seconds(time_limit)
+        if self._fits_solvers():
+            self.problem.solve(solver or pulp.HiGHS(msg=False, timeLimit=seconds))
+        elif any(each.cat == pulp.LpInteger for each in self.problem.variables()):
+            raise InputError(
+                "solve: the model has numbers that integer solvers refuse or take for infinite;"
+                " use a larger unit of reward"
+            )
+        return self.certify()  # without integers, this needs no float solution
+
+    def _fits_solvers(self) -> bool:
+        return all(
+            abs(row.constant) < _LARGEST_LIMIT
+            and all(abs(weight) < _LARGEST_WEIGHT for _, weight in row.items())
+            for row in self._constraints()
+        )
+
+    def _constraints(self) -> Any:
+        constraints = self.problem.constraints
+        return constraints() if callable(constraints) else constraints.values()
 
     def certify(self) -> Optimum:
         """The exact optimum with the integer variables held at their solved values.
@@ -129,9 +150,8 @@ class PulpModel:
         return replace(best, note=" ".join(notes))
 
     def _added_rows(self, variables: dict[str, Any]) -> list[priors.Prior]:
-        constraints = self.problem.constraints
         added = []
-        for each in constraints() if callable(constraints) else constraints.values():
+        for each in self._constraints():
             if not (each.name or "").startswith(_OURS):
                 end = -each.constant
                 low, high = (
@@ -168,9 +188,16 @@ class PulpModel:
     def dumps(self, format: str = "lp") -> str:
         """The model as the text of an "lp" or "mps" file. Numbers keep 12 digits."""
         writers = {"lp": self.problem.writeLP, "mps": self.problem.writeMPS}
-        if format not in writers:
+        if format not in list(writers):
             raise unknown_name("format", format, writers, "format")
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, f"model.{format}")
             writers[format](str(path))
             return path.read_text(encoding="utf-8")
+
+
+def _floats(values: Rationals) -> list[float]:
+    floats = values.floats
+    if not np.isfinite(floats).all():
+        raise InputError("PuLP takes floats, and a number here is over 1e308; smtlib() is exact")
+    return list(floats.tolist())

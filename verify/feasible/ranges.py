@@ -147,6 +147,13 @@ class Ranges(Mapping[Any, Range]):
 
 
 def _cause(system: System, trivial: list[Range]) -> str:
+    defining = np.flatnonzero(system.background)
+    used = np.isin(np.arange(system.space.end), system.program.take(defining).matrix.indices)
+    if system.space.parameters and not any(used[own.terms.signs != 0].any() for own in trivial):
+        return (
+            "The reward does not depend on it, or does only through a parameter that is itself"
+            " unknown."
+        )
     if _admits_constants(system):
         return (
             "A constant reward makes every policy an equilibrium, and adding a constant or scaling"

@@ -8,7 +8,7 @@ helpers of a norm).
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
@@ -170,22 +170,17 @@ class Space:
 
     def name(self, position: int) -> str:
         player, state, actions = self.names(position)
-        place = f"{state}; " if self.layout.n_states > 1 else ""
-        return f"R[{player}]({place}{', '.join(actions)})"
+        return entry_name(player, state if self.layout.n_states > 1 else None, actions)
 
     def formula(self, coefficients: Rationals, most: int = 6) -> str:
         """A target as a sum in the user's names."""
+
+        def name(column: int) -> str:
+            is_parameter = column < self.first
+            return self.parameters[column] if is_parameter else self.name(column - self.first)
+
         columns = np.flatnonzero(coefficients.signs).tolist()
-        text = ""
-        for column in columns[:most]:
-            weight = coefficients[column]
-            name = (
-                self.parameters[column] if column < self.first else self.name(column - self.first)
-            )
-            factor = "" if abs(weight) == 1 else f"{short(abs(weight))}*"
-            text += f" {'-' if weight < 0 else '+'} {factor}{name}"
-        text += f" + {len(columns) - most:,} more terms" * (len(columns) > most)
-        return "-" + text[3:] if text.startswith(" -") else text[3:] or "0"
+        return sum_of_terms(columns, coefficients.__getitem__, name, most)
 
     def read(self, point: Rationals) -> tuple[Rationals, dict[str, Exact]]:
         """The reward and the parameters in a vector over the columns."""
@@ -226,9 +221,30 @@ def short(number: Fraction) -> str:
     return text if len(text) <= 30 else to_decimal(number, 12)
 
 
+def entry_name(player: str, state: str | None, actions: Sequence[str]) -> str:
+    place = "" if state is None else f"{state}; "
+    return f"R[{player}]({place}{', '.join(actions)})"
+
+
+def sum_of_terms(
+    columns: Sequence[int], weight: Callable[[int], Any], name: Callable[[int], str], most: int = 6
+) -> str:
+    """The first few terms, as in `x - 2*y + 3 more terms`."""
+    text = ""
+    for column in columns[:most]:
+        factor = "" if (size := abs(weight(column))) == 1 else f"{short(size)}*"
+        text += f" {'-' if weight(column) < 0 else '+'} {factor}{name(column)}"
+    text += f" + {len(columns) - most:,} more terms" * (len(columns) > most)
+    return "-" + text[3:] if text.startswith(" -") else text[3:] or "0"
+
+
 def inequality(subject: str, limits: Limits, row: int) -> str:
     """The row's limits around its subject, as in `0 <= x <= 1`."""
     low, high = (s.values[row] if s.finite[row] else None for s in (limits.lower, limits.upper))
+    return between(low, subject, high)
+
+
+def between(low: Fraction | None, subject: str, high: Fraction | None) -> str:
     if low is None:
         return f"{subject} is free" if high is None else f"{subject} <= {short(high)}"
     if high is None:
@@ -253,4 +269,4 @@ def rows_of(n_rows: int, *terms: tuple[Integers, Integers, Rationals | int]) -> 
 
 
 def as_list(given: Any) -> Sequence[Any]:
-    return given if isinstance(given, list | tuple) else [given]
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]

@@ -8,6 +8,7 @@ a discount near 1, V is written u/(1-γ) + w, since floats cannot tell I - γP f
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -17,7 +18,7 @@ from typing import Any
 import numpy as np
 
 from verify import integers
-from verify.errors import InputError
+from verify.errors import InputError, quoted
 from verify.feasible.experts import Expert, Incentives
 from verify.feasible.priors import Prior
 from verify.feasible.records import Record
@@ -35,6 +36,7 @@ from verify.lp.matrices import (
     stack,
 )
 from verify.names import listed
+from verify.numbers import exact
 from verify.rationals import Rationals
 from verify.sparse import SparseRows
 
@@ -65,6 +67,15 @@ class Scope:
             "experts": [expert.record() for expert in self.experts],
             "priors": [record for prior in self.priors for record in prior.records(space)],
         }
+
+
+def read_seconds(given: Any) -> float | None:
+    """A user's time limit. None, infinity and anything over 30 years are no limit."""
+    if given is None or (isinstance(given, float) and given == math.inf):
+        return None
+    if (seconds := exact(given, "time_limit")) < 0:
+        raise InputError(f"time_limit: must be at least 0, got {quoted(given)}")
+    return float(seconds) if seconds < 10**9 else None
 
 
 def require_same_layout(one: Layout, other: Layout) -> None:
@@ -222,6 +233,11 @@ class System:
 
     @property
     def solvers_program(self) -> LinearProgram:
+        return self.conditioned(self.leveled)
+
+    @property
+    def leveled(self) -> LinearProgram:
+        """The same set, with equations for the advantages that must be 0."""
         program, limits = self.program, self.program.row_limits
         has_lower, has_upper = limits.lower.finite.copy(), limits.upper.finite.copy()
         for rows, first, middle in zip(self.incentives, self.starts[::2], self.starts[1::2]):
@@ -229,8 +245,7 @@ class System:
             has_lower[middle + level] = True
             has_lower[first + rows.states[level]] = has_upper[first + rows.states[level]] = False
         lower = Limit(limits.lower.values.where(limits.lower.finite), has_lower)
-        program = replace(program, row_limits=Limits(lower, Limit(limits.upper.values, has_upper)))
-        return self.conditioned(program)
+        return replace(program, row_limits=Limits(lower, Limit(limits.upper.values, has_upper)))
 
     def conditioned(self, program: LinearProgram) -> LinearProgram:
         change = self._change_of_variables

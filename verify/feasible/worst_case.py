@@ -13,12 +13,14 @@ import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from fractions import Fraction
 
 import numpy as np
 
 from verify import bellman, linear
 from verify.errors import InputError
 from verify.feasible import optima, polyhedra, priors
+from verify.feasible.ceilings import Ceilings, stated_limits
 from verify.feasible.experts import Expert, Incentives
 from verify.feasible.nearest import nearest
 from verify.feasible.optima import Member
@@ -32,6 +34,7 @@ from verify.rationals import Rationals
 
 _MOST_PARAMETERS = 3  # for which the corners are few, whatever the size of the game
 _STARTS = 3
+_WORTH_A_STEP = Fraction(21, 20)  # a climb ends once a step raises the gap by less
 
 
 @dataclass(frozen=True, repr=False)
@@ -139,7 +142,8 @@ def worst_gap(system: System, expert: Expert, effort: int) -> WorstGap:
     columns = Columns(system.n_columns)
     incentives = expert.incentives(system.space, columns, None)
     joined = system.extended([rows.values for rows in incentives], columns)
-    searches = [_Search(joined, rows) for rows in incentives]
+    ceiling = Ceilings(joined, incentives)
+    searches = [_Search(joined, rows, ceiling) for rows in incentives]
     if 0 < len(system.space.parameters) <= _MOST_PARAMETERS:
         members, directions = corners(system)
         if any(search.gap(direction)[0] > 0 for direction in directions for search in searches):
@@ -153,7 +157,8 @@ def worst_gap(system: System, expert: Expert, effort: int) -> WorstGap:
 class _Search:
     """One player's worst gap. `low` is attained by `member`, and `high` is proven."""
 
-    def __init__(self, system: System, rows: Incentives) -> None:
+    def __init__(self, system: System, rows: Incentives, ceiling: Ceilings) -> None:
+        self.ceiling = ceiling
         self.system, self.rows, self.game = system, rows, rows.expert.game
         self.deviations = bellman.Deviations(self.game, rows.expert.policy, rows.player)
         self.matrix = stack([rows.advantages.matrix], system.n_columns)
@@ -168,28 +173,41 @@ class _Search:
         gains = best - bellman.evaluate(self.game, self.deviations.joint, own)
         return gains.max(), plan, gains.argmax()
 
-    def run(self, effort: int) -> Exact | float:
+    def run(self, effort: int, *, cheaply: bool = True) -> Exact | float:
         rows, game = self.rows, self.game
-        count = len(rows.states)
-        peaks = [self._best(scatter(count, (np.array([row]), ones(1)))) for row in range(count)]
-        if any(peak.value is None for peak in peaks):  # the gap is at least each advantage
+        stated = stated_limits(self.system, rows)
+        if any(own.finite.all() and not own.values.signs.any() for own in stated):
+            self.high = self.low  # the set itself says that no deviation gains
+            return self.low
+        peaks = [self._peak(row, cheaply=cheaply) for row in range(len(rows.states))]
+        if None in peaks:  # the gap is at least each advantage
             self.low, self.member = math.inf, None
             return self.low
         actions = game.action_counts[rows.player]
-        most = Rationals.of([peak.value for peak in peaks])
+        most = Rationals.of(peaks)
         table = scatter(game.n_states * actions, (rows.states * actions + rows.actions, most))
         hopes = (Rationals.zeros(game.shape) + table.reshape(game.axis_shape(rows.player))).where(
             game.playable
         )
         self.high = self.deviations.best_response(hopes)[1].max()
         for row in np.argsort(-most.floats)[:_STARTS]:
-            self._climb(peaks[row].member)
+            self._climb(self._best_for(row).member)
         choices = [np.flatnonzero(own) for own in game.available[rows.player]]
         if self.low < self.high and math.prod(map(len, choices)) * game.n_states <= effort:
             for plan, state in self._promising(choices, hopes):
                 self._climb(self._best_against(plan, state).member)
             self.high = self.low
+        if cheaply and self.ceiling.could_explain(self.high - self.low):
+            return self.run(effort, cheaply=False)
         return self.low
+
+    def _peak(self, row: int, *, cheaply: bool) -> Fraction | None:
+        """The most that one advantage can be, or a little more."""
+        most = self.ceiling(self.matrix.take(np.array([row])).dense()[0]) if cheaply else None
+        return self._best_for(row).value if most is None else most
+
+    def _best_for(self, row: int) -> optima.Optimum:
+        return self._best(scatter(len(self.rows.states), (np.array([row]), ones(1))))
 
     def _promising(
         self, choices: list[Integers], hopes: Rationals
@@ -202,8 +220,9 @@ class _Search:
     def _climb(self, member: Member | None) -> None:
         """Alternate the best deviation for a reward with the worst reward for a deviation."""
         while member is not None and (found := self.gap(member.reward))[0] > self.low:
+            is_rising = found[0] > self.low * _WORTH_A_STEP
             self.low, self.member = found[0], member
-            member = self._best_against(found[1], found[2]).member
+            member = self._best_against(found[1], found[2]).member if is_rising else None
 
     def _best_against(self, plan: Integers, state: int) -> optima.Optimum:
         flows = transpose(bellman.system(self.game, self.deviations.following(plan)))

@@ -16,12 +16,13 @@ import numpy as np
 from verify.deadline import Deadline
 from verify.integers import Floats
 from verify.lp.basis import BASIC, LOWER, Basis, Places
-from verify.lp.standard import Indices, Integers, Mask, Standard
+from verify.lp.standard import Indices, Integers, Mask, Scaled, Standard
 
 _NO_SIZE = -(2**40)  # the exponent of zero
 _MANY_ROWS = 350  # from here the interior point method beats a cold simplex start
 _HEADROOM = 6  # the largest limit and cost are near 2**6, well above HiGHS's absolute tolerances
 _CEILING = 24  # magnified numbers are cut off near 2**24, where HiGHS is still steady
+_DUAL_BITS = 44  # kept after the point
 
 
 class Wide(NamedTuple):
@@ -73,14 +74,32 @@ class Proposer:
 
     def propose(self, cost: Integers, deadline: Deadline) -> tuple[bool, Places | None]:
         """Whether HiGHS thinks that it found an optimum, and the basis at which it stopped."""
+        return self._solve(cost, deadline)[0], _places(self._highs)
+
+    def duals(self, cost: Integers, deadline: Deadline) -> Scaled | None:
+        """The float multipliers of what HiGHS takes for an optimum, rounded to exact numbers."""
+        # Between limits any basis is dual feasible, so the dual method with Devex is quickest.
+        self._highs.setOptionValue("simplex_strategy", 1)
+        self._highs.setOptionValue("simplex_dual_edge_weight_strategy", 1)
+        optimal, unit = self._solve(cost, deadline)
+        floats = np.ldexp(self._highs.getSolution().row_dual, _DUAL_BITS)
+        if not optimal or not np.isfinite(floats).all():
+            return None
+        exponents = self._shifts[self._program.n_columns :] + unit - _DUAL_BITS
+        least = int(exponents.min(initial=0))
+        whole = np.array([-round(each) for each in floats.tolist()], dtype=object)
+        return Scaled(whole << (exponents - least).astype(object), 1 << -least)
+
+    def _solve(self, cost: Integers, deadline: Deadline) -> tuple[bool, int]:
+        """Whether HiGHS reports an optimum, and the exponent of the unit of its costs."""
         m, n = self._program.matrix.shape
         costs = Wide.of(cost[:n], -self._shifts[:n])
         # A warm simplex start pays only while the objective is much like the last.
         is_far = not self._is_warm or 4 * np.count_nonzero(costs.mantissas) > m
         self._highs.setOptionValue("solver", "ipm" if is_far and m > _MANY_ROWS else "simplex")
         self._is_warm = True
-        optimal = _run(self._highs, costs.floats(costs.largest() - _HEADROOM), deadline)
-        return optimal, _places(self._highs)
+        unit = costs.largest() - _HEADROOM
+        return _run(self._highs, costs.floats(unit), deadline), unit
 
     def refine(self, basis: Basis, reduced: Integers, deadline: Deadline) -> Places | None:
         """A better basis than one whose exact solution has small errors, if HiGHS finds one."""

@@ -9,6 +9,7 @@
 
 from __future__ import annotations
 
+from fractions import Fraction
 from functools import cached_property
 
 import numpy as np
@@ -51,6 +52,19 @@ class Ladder:
         if self._any_point is None:
             self._any_point = outcome if outcome.point is None else self._unpriced(outcome.point)
         return outcome
+
+    def ceiling(self, cost: Integers, deadline: Deadline) -> Fraction | None:
+        """What float duals prove a cost that is not all 0 to be at most, if they prove anything."""
+        program, n = self.program, self.program.n_columns
+        if (guess := self._proposer.duals(cost, deadline)) is None:
+            return None
+        duals, scale = guess
+        duals[~np.where(duals > 0, program.has_upper[n:], program.has_lower[n:])] = 0
+        reduced = np.append(cost[:n] * scale - program.matrix.transposed @ duals, duals)
+        up, down = reduced > 0, reduced < 0
+        if not (program.has_upper[up].all() and program.has_lower[down].all()):
+            return None
+        return Fraction(int(reduced @ np.where(up, program.upper, program.lower)), scale)
 
     def _unpriced(self, point: Scaled) -> Outcome:
         return Outcome("optimal", point, Scaled(zeros(self.program.n_rows), 1))

@@ -98,6 +98,11 @@ def restore(steps: Sequence[Step], vector: Rationals, *, is_point: bool) -> Rati
     return vector
 
 
+def column_limits(program: LinearProgram) -> Limits:
+    """Each variable's own limits, tightened by the rows that have it alone."""
+    return _implied_limits(program, np.flatnonzero(np.diff(program.matrix.indptr) == 1))[0]
+
+
 def _tighten(program: LinearProgram) -> tuple[LinearProgram, Tightening] | None:
     matrix, row_limits = program.matrix, program.row_limits
     lengths = np.diff(matrix.indptr)

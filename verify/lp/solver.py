@@ -132,19 +132,41 @@ class Solver:
         """Any feasible point, or a proof that there is none."""
         return self._solve(Rationals.zeros(self.program.shape[1]), 1)
 
+    def ceiling(self, objective: Any) -> Fraction | None:
+        """A proven bound just above the maximum, for the price of a float solve.
+
+        It is None if HiGHS sees no optimum, and mostly if some variable lacks a limit.
+        """
+        deadline = Deadline(self.time_limit)
+        cost, value, _ = self._presolved(self._read(objective))
+        for block in (block for block in self._blocks if cost.numerators[block.columns].any()):
+            whole, scale = _lowest_terms(cost[block.columns])
+            with self._lock:
+                most = block.ladder.ceiling(whole, deadline)
+            if most is None:
+                return None
+            value += most / (scale * block.unit)
+        return value
+
     def _read(self, objective: Any) -> Rationals:
         cost, n = Rationals.of(objective, "objective"), self.program.shape[1]
         if cost.shape != (n,):
             raise InputError(f"objective: expected shape ({n},), got {cost.shape}")
         return cost
 
-    def _solve(self, cost: Rationals, sign: int) -> Solution:
-        deadline, costs, value = Deadline(self.time_limit), [], Fraction(0)
+    def _presolved(self, cost: Rationals) -> tuple[Rationals, Fraction, list[Rationals]]:
+        """The cost in the reduced program, its constant part, and the cost before each step."""
+        costs, value = [], Fraction(0)
         for step in self._steps:
             costs.append(cost)
             if isinstance(step, Substitution):
                 value += dot(cost, step.offset)
             cost = step.objective(cost)
+        return cost, value, costs
+
+    def _solve(self, cost: Rationals, sign: int) -> Solution:
+        deadline = Deadline(self.time_limit)
+        cost, value, costs = self._presolved(cost)
         common = (self._steps, costs, self._row_scales, len(cost))
         points: list[Piece] = []
         duals: list[Piece] = []

@@ -17,8 +17,7 @@ import numpy as np
 from verify.errors import InputError, Undecided, quoted
 from verify.feasible.optima import Member
 from verify.feasible.space import Block, Space
-from verify.feasible.system import System, require_same_layout
-from verify.numbers import exact
+from verify.feasible.system import System, read_seconds, require_same_layout
 from verify.rationals import Rationals
 from verify.smt import text
 
@@ -79,13 +78,14 @@ class Formula:
         """SMT-LIB text that is satisfiable exactly if the reward (or any) satisfies the formula."""
         return _Encoding(self).script(reward)
 
-    def find(self, *, time_limit: float = 60) -> Search:
+    def find(self, *, time_limit: float | None = 60) -> Search:
         """An exact reward that satisfies the formula. `time_limit` is in seconds."""
         import z3
 
         encoding, context = _Encoding(self), z3.Context()
         solver = z3.SolverFor("QF_LRA", ctx=context)
-        solver.set("timeout", min(max(int(exact(time_limit, "time_limit") * 1000), 1), 2**31))
+        if (seconds := read_seconds(time_limit)) is not None:
+            solver.set("timeout", min(max(int(seconds * 1000), 1), 2**31))
         solver.from_string(encoding.script(None))
         verdict = solver.check()
         if verdict != z3.sat:

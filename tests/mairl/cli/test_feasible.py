@@ -96,3 +96,24 @@ def test_export(cli, grudge_file, tmp_path, name, mark):
 
 def test_running_out_of_time_is_undecided(cli, grudge_file):
     assert cli("feasible", grudge_file, *UNKNOWN, "--time-limit", 0).code == 3
+
+
+@pytest.mark.parametrize("proof", ["missing/proof.json", "model.lp", "."])
+def test_a_bad_output_name_leaves_no_file(cli, grudge_file, tmp_path, proof):
+    outputs = ("--export", tmp_path / "model.lp", "--certificate", tmp_path / proof)
+    assert cli("feasible", grudge_file, *UNKNOWN, *outputs).code == 2
+    assert not (tmp_path / "model.lp").exists()
+
+
+def test_an_unknown_that_the_reward_ignores_is_called_so(cli, variant):
+    path = variant("temptation = 5", 'temptation = "base + 2", base = 3')
+    assert "The reward does not depend on it" in cli("feasible", path, *UNKNOWN, "base").out
+
+
+def test_a_fault_in_a_further_file_names_it(cli, grudge_file, variant):
+    path = variant("[1, 1]", '["temptation^2", 1]')
+    assert "variant.toml" in cli("feasible", grudge_file, *UNKNOWN, "--also", path).err
+
+
+def test_a_vast_time_limit_is_none(cli, grudge_file):
+    assert cli("feasible", grudge_file, *UNKNOWN, "--time-limit", "1e400").code == 0

@@ -10,6 +10,7 @@ import pytest
 
 import mairl
 from mairl.feasible import feasible_set, priors
+from tests import set_forgery
 from verify import checker
 
 
@@ -118,3 +119,76 @@ def test_check_ties_a_certificate_to_its_file(certificates, grudge, grudge_file)
     assert "policy" in mairl.check(proof, grudge.replace(policy="uniform")).reason
     richer = mairl.loads(grudge_file.read_text().replace("[3, 3]", "[4, 4]"))
     assert "reward" in mairl.check(proof, richer).reason
+
+
+def test_a_nearest_reward_with_long_denominators_is_accepted(grudge):
+    rewards = feasible_set(grudge.at(patience=1 - Fraction(1, 3**200)))
+    best = rewards.nearest(grudge.at(temptation=20).reward, norm=2)
+    assert any(group["over"] != "1" for group in best.certificate["claims"][0]["point"])
+    assert mairl.check(best.certificate).valid
+    assert set_forgery.holds(best.certificate)
+
+
+def test_the_fuzzers_judge_tells_true_claims_from_false(certificates):
+    assert all(map(set_forgery.holds, certificates.values()))
+    for name, path, value in [
+        ("ranges", ("claims", 1, "value"), "8"),
+        ("ranges", ("claims", 1, "value"), "9"),
+        ("ranges", ("claims", 0, "question", "kind"), "maximum"),
+        ("empty", ("scopes", 0, "priors", 1, "low"), "111/13"),
+        ("nearest", ("claims", 0, "value"), "0"),
+        ("inside", ("holds",), False),
+        ("outside", ("holds",), True),
+    ]:
+        assert not set_forgery.holds(altered(certificates[name], path, value))
+
+
+def test_a_parameter_of_the_file_must_enter_the_reward_as_it_does_there(grudge, certificates):
+    """Otherwise any range could be proven for its name."""
+    namesake = [priors.new_parameters(["temptation"]), priors.linear("temptation", high=100)]
+    proof = feasible_set(grudge, prior=namesake).ranges().certificate
+    assert mairl.check(proof).claim["ranges"] == {"temptation": [None, "100"]}
+    assert "reward" in mairl.check(proof, grudge).reason
+    beside = feasible_set(grudge, unknown="temptation", prior=priors.new_parameters(["patience"]))
+    assert not mairl.check(beside.ranges().certificate, grudge)
+    spaced = json.loads(json.dumps(certificates["ranges"]).replace('"tempt', '" tempt'))
+    assert mairl.check(spaced) and not mairl.check(spaced, grudge)
+
+
+def test_check_marks_what_the_file_does_not_vouch_for(grudge, certificates):
+    assert mairl.check(certificates["ranges"], grudge).claim["assumed"] == []
+    prior = priors.linear({"temptation": 2}, low=1)
+    loose = feasible_set(grudge, unknown="temptation", slack=3, players="row", prior=prior)
+    result = mairl.check(loose.ranges().certificate, grudge)
+    assert result.claim["assumed"] == [
+        "the other players need not be best responding there",
+        "a slack of up to 3 there",
+        "2*temptation >= 1",
+    ]
+    assert repr(result).count("[not from the game file]") == 3
+
+
+def test_check_names_the_target_and_the_outer_set(grudge, certificates):
+    best = feasible_set(grudge, bound=2).maximize({("col", "feud", (0, 1)): -3})
+    words = repr(mairl.check(best.certificate))
+    assert "the maximum of -3*R[col](feud; cooperate, defect) is 6" in words
+    inner, outer = repr(mairl.check(certificates["inside"])).split("\n  meets all")
+    assert "discount 1/2" in inner and "discount 9/10" in outer
+
+
+def test_a_name_cannot_add_a_line_to_the_verdict(certificates):
+    proof = altered(certificates["ranges"], (*EXPERT, "game", "players", 0), "a\nValid\ud800")
+    assert repr(mairl.check(proof)).encode().count(b"\nValid") == 0
+
+
+def test_an_outer_prior_cannot_use_columns_that_nothing_settles(grudge):
+    patient = feasible_set(grudge, unknown="temptation")
+    outer = patient.given(priors.linear("temptation", high=0))
+    proof = patient.issubset(outer, on="parameters").certificate
+    terms = ("outer", "priors", 1, "terms", 0, "entries")
+    assert verdict(altered(proof, terms, {"17": "1"})) is checker.Unreadable
+
+
+def test_check_wants_a_problem(certificates, grudge):
+    with pytest.raises(mairl.InputError, match="expected a Problem, got a Game"):
+        mairl.check(certificates["ranges"], grudge.game)

@@ -58,3 +58,29 @@ def test_exported_files_have_the_same_optimum(format, tmp_path):
     highs.readModel(str(path))
     highs.run()
     assert highs.getObjectiveValue() == pytest.approx(float(rewards.minimize(weights).value))
+
+
+@pytest.mark.parametrize("bound", [10**20, 10**30])
+def test_numbers_too_large_for_a_float_solver(bound):
+    game = mairl.Game.simultaneous([2, 2])
+    known = mairl.priors.known({(0, (0, 0)): bound})
+    model = mairl.feasible_set(game, [[1, 0], [1, 0]], prior=known).to_pulp()
+    model.problem.setObjective(-model.reward[0, 0, 1, 0])
+    assert model.solve().value == -bound
+    model.problem += model.problem.add_variable("k", 0, 1, "Integer") <= model.reward[0, 0, 1, 0]
+    with pytest.raises(mairl.InputError, match="larger unit"):
+        model.solve()
+
+
+def test_what_pulp_cannot_take_is_an_input_error():
+    def model(bound=1):
+        return feasible_set(mairl.Game.simultaneous([2, 2]), "uniform", bound=bound).to_pulp()
+
+    for cause, attempt in {
+        "1e308": lambda: model(10**400),
+        "solver": lambda: model().solve("cbc"),
+        "time_limit": lambda: model().solve(time_limit=-1),
+        "format": lambda: model().dumps([]),
+    }.items():
+        with pytest.raises(mairl.InputError, match=cause):
+            attempt()
