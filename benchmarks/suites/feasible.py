@@ -211,11 +211,13 @@ def comparisons(states: int) -> Iterator[Row]:
     game, pure = arrays.game(), games.with_pure_policy(arrays).policy
     floor = highs_time(optimum(arrays, weights).value, *peers_program(arrays, weights)) * 8 * states
 
-    def rewards(slack: int = 0) -> Any:
-        return mairl.feasible_set(game, arrays.policy, bound=1, slack=slack)
+    def rewards(where: Any = game, slack: int = 0) -> Any:
+        return mairl.feasible_set(where, arrays.policy, bound=1, slack=slack)
+
+    other = game.replace(discount="89/100")  # in the same game, inclusion would need no LP
 
     for name, work in (
-        ("inclusion", lambda: rewards().issubset(rewards(1))),
+        ("inclusion", lambda: rewards().issubset(rewards(other, 1))),
         ("worst gap", lambda: rewards().worst_gap(pure)),
     ):
         ours = best_time(work, repeats=3, budget=1)
