@@ -12,6 +12,7 @@ from typing import Any
 
 import gmpy2
 import numpy as np
+from flint import fmpq, fmpq_mat
 from gmpy2 import mpq
 from numpy.typing import NDArray
 
@@ -24,6 +25,7 @@ from verify.rationals import Rationals
 
 Table = NDArray[Any]
 ZERO, ONE = mpq(0), mpq(1)
+_FEW_STATES = 10  # up to which elimination here beats converting to FLINT
 _READY = frozenset({type(ONE), Term, Enclosure})
 
 
@@ -47,7 +49,9 @@ def array(values: Any) -> Table:
     """An array of numbers ready to compute with, from lists, arrays or `Rationals`."""
     if isinstance(values, Rationals):
         tops, bottom = values.common()
-        return _shaped([mpq(top, bottom) for top in tops.ravel().tolist()], values.shape)
+        numerators = tops.ravel().tolist()
+        distinct = {top: mpq(top, bottom) for top in set(numerators)}
+        return _shaped(list(map(distinct.__getitem__, numerators)), values.shape)
     table = np.asarray(values, dtype=object)
     entries = table.ravel().tolist()
     if _READY.issuperset(map(type, entries)):
@@ -152,6 +156,8 @@ def resolvent(discount: Any, chain: Table, right: Table) -> Table:
     rows = [left + side for left, side in zip((chain * -discount).tolist(), sides)]
     for k, row in enumerate(rows):
         row[k] += 1
+    if size > _FEW_STATES and all(type(entry) is mpq for row in rows for entry in row):
+        return _solved_by_flint(rows).reshape(right.shape)
     for k in range(size):
         pivot = rows[k][k]
         scale = pivot.reciprocal(known_positive=True) if isinstance(pivot, Term) else 1 / pivot
@@ -160,3 +166,14 @@ def resolvent(discount: Any, chain: Table, right: Table) -> Table:
             factor = row[k]
             row[k + 1 :] = [entry - factor * above for entry, above in zip(row[k + 1 :], tail)]
     return _shaped([entry for row in rows for entry in row[size:]], right.shape)
+
+
+def _solved_by_flint(rows: list[list[Any]]) -> Table:
+    """The solution of the square system with these augmented rows, flat."""
+    size, exact = (
+        len(rows),
+        [[fmpq(int(x.numerator), int(x.denominator)) for x in row] for row in rows],
+    )
+    left, right = fmpq_mat([row[:size] for row in exact]), fmpq_mat([row[size:] for row in exact])
+    entries = [mpq(int(x.p), int(x.q)) for x in left.solve(right).entries()]
+    return _shaped(entries, (len(entries),))

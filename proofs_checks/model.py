@@ -18,7 +18,6 @@ import numpy as np
 
 from proofs_checks import terms
 from proofs_checks.arithmetic import (
-    ONE,
     ZERO,
     Table,
     array,
@@ -145,7 +144,9 @@ class Model:
 
     def others(self, i: int) -> Table:
         """π⁻ⁱ, shaped to broadcast over [s, a1, ..., an]."""
-        return self.joint.sum(i + 1, keepdims=True)
+        if self.is_correlated or self.n == 1:
+            return self.joint.sum(i + 1, keepdims=True)
+        return reduce(operator.mul, (self.own(j, self.pi[j]) for j in self.players if j != i))
 
     def average(self, i: int, table: Table) -> Table:
         """Σ_k π⁻ⁱ(k|s) table(s, b, k), as [s, b]."""
@@ -167,7 +168,7 @@ class Model:
     @cached_property
     def H(self) -> Any:
         """1 / (1 - γ)."""
-        return resolvent(self.gamma, array([[1]]), array([1]))[0]
+        return 1 / (1 - self.gamma)
 
     @cached_property
     def Rmax(self) -> Any:
@@ -183,7 +184,7 @@ class Model:
     @cached_property
     def chain(self) -> Table:
         """The chance [s, t] of each step under the policy."""
-        return (self.joint[..., None] * self.P).reshape(self.S, -1, self.S).sum(1)
+        return (self.joint.reshape(self.S, 1, -1) @ self.P.reshape(self.S, -1, self.S))[:, 0]
 
     @cached_property
     def occupancy(self) -> Table:
@@ -194,7 +195,9 @@ class Model:
     @cached_property
     def V(self) -> Table:
         """V[i, s]."""
-        earned = (self.R * self.joint).reshape(self.n, self.S, -1).sum(2)
+        earned = (self.R.reshape(self.n, self.S, 1, -1) @ self.joint.reshape(self.S, -1, 1))[
+            ..., 0, 0
+        ]
         return resolvent(self.gamma, self.chain, earned.T).T
 
     @cached_property
@@ -206,8 +209,8 @@ class Model:
     def D(self) -> tuple[Table, ...]:
         """D[i][s, b], which is 0 for an unavailable action."""
         return tuple(
-            np.where(available, self.average(i, self.Q[i]) - self.V[i][:, None], ZERO)
-            for i, available in enumerate(self.layout.available)
+            np.where(available, earned + moves @ (V * self.gamma) - V[:, None], ZERO)
+            for (earned, moves), V, available in zip(self._choices, self.V, self.layout.available)
         )
 
     @cached_property
@@ -234,34 +237,36 @@ class Model:
         """Whether no player gains by deviating, from any state: the reward is feasible."""
         return terms.every(gain <= 0 for gain in (self.W - self.V).flat)
 
-    def _options(self, i: int) -> list[list[tuple[Any, Table]]]:
-        """For each state, the reward and the law of the next state of each choice open to i."""
-        earned = self.average(i, self.R[i])
-        moves = (self.others(i)[..., None] * self.P).sum(self._other_axes(i))
-        options = [
-            [(earned[s, b], moves[s, b]) for b, is_open in enumerate(row) if is_open]
-            for s, row in enumerate(self.layout.available[i].tolist())
-        ]
-        if self.is_correlated:
-            for choices, obeyed in zip(options, zip(self.expect(self.R[i]), self.chain)):
-                choices.append(obeyed)
-        return options
+    @cached_property
+    def _choices(self) -> list[tuple[Table, Table]]:
+        """For each player, the reward [s, b] and the law [s, b, t] that its own actions lead to."""
+        found = []
+        for i in self.players:
+            against = self.others(i).reshape(self.S, 1, 1, -1)
+            both = np.concatenate([self.R[i][..., None], self.P], axis=-1)
+            own_first = both.transpose(0, i + 1, *self._other_axes(i), -1)
+            averaged = (against @ own_first.reshape(self.S, self.A[i], -1, 1 + self.S))[:, :, 0]
+            found.append((averaged[:, :, 0], averaged[:, :, 1:]))
+        return found
 
     def _best_values(self, i: int) -> Table:
-        options, algebra = self._options(i), terms.active.get()
-        if algebra is not None:  # the Bellman equation has exactly one solution
+        (earned, moves), is_open = self._choices[i], self.layout.available[i]
+        if self.is_correlated:  # obeying is one more choice
+            earned = np.column_stack([earned, self.expect(self.R[i])])
+            moves = np.concatenate([moves, self.chain[:, None]], axis=1)
+            is_open = np.column_stack([is_open, np.ones(self.S, dtype=bool)])
+        if (algebra := terms.active.get()) is not None:  # the Bellman equation has one solution
             best = array([algebra.variable(f"W[{i}, {s}]") for s in range(self.S)])
-            worth = [[r + self.gamma * (p @ best) for r, p in choices] for choices in options]
+            worth = map(operator.getitem, earned + moves @ (best * self.gamma), is_open)
             algebra.define(best, terms.every(map(terms.Term.is_maximum_of, best, worth)))
             return best
-        best = self.V[i]
+        states, best = np.arange(self.S), self.V[i]
         while True:
-            ahead = best * self.gamma
-            plan = [max(choices, key=lambda pair: pair[0] + pair[1] @ ahead) for choices in options]
-            if all(r + p @ ahead == value for (r, p), value in zip(plan, best)):
+            worths = earned + moves @ (best * self.gamma)
+            plan = np.where(is_open, worths, -np.inf).argmax(1)
+            if worths[states, plan].tolist() == best.tolist():
                 return best
-            earned, moves = zip(*plan)
-            best = resolvent(self.gamma, np.array(moves), np.array(earned) * ONE)
+            best = resolvent(self.gamma, moves[states, plan], earned[states, plan])
 
     def __repr__(self) -> str:
         return f"Model({self.S} states, actions {self.A}, discount {self.gamma})"

@@ -41,6 +41,12 @@ def test_best_values_and_occupancy(problem):
         assert ((m.occupancy * m.R[i]).reshape(m.S, -1).sum(1) == m.V[i]).all()
 
 
+@settings(max_examples=3)
+@given(cases.problems(states=11, actions=(2, 1), discount="9/10"))
+def test_many_states(problem):
+    assert Model.of(problem).gap == array(mairl.certify(*problem).gap)
+
+
 def test_the_model_game(grudge_file):
     assert Model.of(mairl.load(grudge_file, temptation=9)).gap == Fraction(60, 49)
 
