@@ -13,8 +13,8 @@ from mairl.solvers.rounding import rational_policy
 from verify.equilibria.connections import Groups, connected_sets, convex_sets
 from verify.errors import InputError
 from verify.game import Game
-from verify.gap import certify
-from verify.play import JointPolicy, Policy, as_policy
+from verify.gap import Certifier
+from verify.play import JointPolicy, Policy
 from verify.rationals import Rationals
 from verify.verdict import Verdict
 
@@ -156,6 +156,6 @@ def certified(
     width: Fraction | None = None,
 ) -> Equilibrium:
     """Put a policy through `certify` as it is; float tables are first rounded to rationals."""
-    policy = as_policy(game, rational_policy(policy))
-    verdict = certify(game, policy, reward, epsilon=epsilon, concept=concept, width=width)
-    return Equilibrium(game, policy, verdict)
+    certifier = Certifier(game, rational_policy(policy), concept=concept)
+    verdict = certifier.certify(reward, epsilon=epsilon, width=width)
+    return Equilibrium(game, certifier.policy, verdict)

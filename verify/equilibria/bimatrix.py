@@ -54,8 +54,9 @@ def _complementary_pairs(first: Polytope, second: Polytope, deadline: Deadline) 
     put_off: list[Vertices] = []
     for vertices in first.walk(deadline):
         partners = first.for_other(vertices.bases) ^ everything
-        regular, infeasible = second.screen(partners)
-        settled = regular & (vertices.labels == vertices.bases)
+        is_simple = vertices.labels == vertices.bases
+        settled, infeasible = np.zeros((2, len(partners)), bool)
+        settled[is_simple], infeasible[is_simple] = second.screen(partners[is_simple])
         for place in np.flatnonzero(settled & ~infeasible):
             deadline.check()
             if partner := second.mix(int(partners[place])):
@@ -84,8 +85,9 @@ def _search_faces(
         return first.feasible_mix(int(vertices.bases[position]))
 
     def keep(bases: Masks) -> Masks:
-        supports = ((bases & second.origin) ^ second.origin).tolist()
-        return np.asarray(bases[np.fromiter(map(is_answerable, supports), bool, len(bases))])
+        supports, places = np.unique((bases & second.origin) ^ second.origin, return_inverse=True)
+        is_kept = np.fromiter(map(is_answerable, supports.tolist()), bool, len(supports))
+        return np.asarray(bases[is_kept[places]])
 
     seen: set[int] = set()
     for found in second.walk(deadline, keep=keep):

@@ -58,6 +58,7 @@ class Polytope:
         self.floats = np.asarray(self._matrix / self._matrix.max(axis=0), float)
         self.bit = singletons(self.n_labels)
         self.origin = (1 << self.dimension) - 1
+        self._skips_floats = False  # while most vertices are degenerate, and int64 will do
 
     def walk(
         self, deadline: Deadline, *, keep: Callable[[Masks], Masks] | None = None
@@ -89,17 +90,17 @@ class Polytope:
     def pivots(self, masks: Masks) -> tuple[Masks, Masks]:
         """For each basis, its neighbour along each nonbasic variable, and its labels."""
         neighbours = np.empty((len(masks), self.dimension), masks.dtype)
-        labels = masks.copy()
+        labels, n_long = masks.copy(), 0
         for places, bases in self._by_size(masks):
-            with np.errstate(all="ignore"):
-                guess = tableaux.float_tableaux(self._float_columns, bases, bases.nonbasic)
-                rows, proven = tableaux.float_ratio_test(*guess)
+            rows, proven = self._float_pivots(bases)
             for which, exact in self._exact_tableaux(bases, np.flatnonzero(~proven)):
+                n_long += len(which) * (exact.dtype == object)
                 rows[which] = tableaux.lexicographic_ratio_test(exact, bases[which])
                 at_zero = self.bit[bases.basic[which]] * (exact[:, -1] == 0)
                 labels[places[which]] |= at_zero.sum(axis=1)
             leaving = np.take_along_axis(bases.basic, rows, 1)
             neighbours[places] = masks[places, None] ^ self.bit[bases.nonbasic] ^ self.bit[leaving]
+        self._skips_floats = not n_long and bool(np.mean(labels != masks) > 0.5)
         for original, twins in self._twins.items():
             labels[(labels & self.bit[self.dimension + original]) != 0] |= twins << self.dimension
         return neighbours, labels
@@ -148,6 +149,13 @@ class Polytope:
             places = np.flatnonzero(sizes == size)
             chosen = variables[places]
             yield places, Bases(size, chosen[:, : self.n_rows], chosen[:, self.n_rows :])
+
+    def _float_pivots(self, bases: Bases) -> tuple[Array, Array]:
+        if self._skips_floats:
+            return np.empty(bases.nonbasic.shape, np.intp), np.zeros(len(bases), bool)
+        with np.errstate(all="ignore"):
+            guess = tableaux.float_tableaux(self._float_columns, bases, bases.nonbasic)
+            return tableaux.float_ratio_test(*guess)
 
     def _exact_tableaux(self, bases: Bases, which: Array) -> Iterator[tuple[Array, Array]]:
         if len(which) and self._small_columns is not None:

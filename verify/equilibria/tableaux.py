@@ -26,6 +26,7 @@ Array = NDArray[Any]
 
 ROUNDING = 2.0**-53
 SMALL = 2**26  # no larger payoffs are tried in int64
+SHORT = 2**25  # integers whose ratios floats order exactly
 SCATTER = 1019  # the largest weight in p, which breaks ties
 WEIGHTS, ONES = -2, -1  # the places of p and 1 among the columns
 
@@ -105,9 +106,10 @@ def small_tableaux(columns: Columns, bases: Bases) -> tuple[Array, Array]:
     wanted = bases.gather(columns, bases.followed_by(bases.nonbasic, [WEIGHTS, ONES]))
     tableaux = _eliminate(wanted, wanted * scale, support, adjugate)
     right = checked & (scale.ravel() > 0) & (reach < 2**52)
-    sizes = np.abs(tableaux)
-    right &= sizes[:, :WEIGHTS].max(axis=(1, 2)) * sizes.max(axis=(1, 2)) < 2**61  # ratio tests
-    return tableaux[right].astype(np.int64), right
+    if not max(tableaux.max(), -tableaux.min()) < SHORT:  # the ratio test must not overflow
+        sizes = np.abs(tableaux)
+        right &= sizes[:, :WEIGHTS].max(axis=(1, 2)) * sizes.max(axis=(1, 2)) < 2**61
+    return (tableaux if right.all() else tableaux[right]).astype(np.int64), right
 
 
 def big_tableaux(columns: Columns, bases: Bases) -> Array:
@@ -162,9 +164,11 @@ def lexicographic_ratio_test(tableaux: Array, bases: Bases) -> Array:
     entries = tableaux[:, :dimension].reshape(count * dimension, -1)
     leaving = np.empty(len(entries), np.intp)
     undecided, rivals = np.arange(len(entries)), entries > 0
+    is_short = tableaux.dtype != object and max(tableaux.max(), -tableaux.min()) < SHORT
+    least_ratios = _least_quotients if is_short else _least_ratios
     for term in range(-2, entries.shape[1]):
         values = _right_side(tableaux, bases, undecided // dimension, term)
-        leaving[undecided], rivals = _least_ratios(values, entries, rivals)
+        leaving[undecided], rivals = least_ratios(values, entries, rivals)
         tied = np.count_nonzero(rivals, axis=1) > 1
         undecided, rivals, entries = undecided[tied], rivals[tied], entries[tied]
         if not len(undecided):
@@ -200,6 +204,18 @@ def _least_ratios(values: Array, entries: Array, rivals: Array) -> tuple[Array, 
         lines, values, entries, rivals = (x[beaten] for x in (lines, values, entries, rivals))
         best[lines] = lowest[beaten]
     return best, least
+
+
+def _least_quotients(values: Array, entries: Array, rivals: Array) -> tuple[Array, Array]:
+    """The same by division, for integers below `SHORT`.
+
+    Unequal ratios of such integers differ by over 2^-50 of their size, so they round to unequal
+    floats, in the right order; equal ones round alike.
+    """
+    with np.errstate(all="ignore"):
+        quotients = np.where(rivals, values / entries, np.inf)
+    best = quotients.argmin(axis=1)
+    return best, quotients == quotients[np.arange(len(best)), best, None]
 
 
 def _eliminate(wanted: Array, scaled: Array, support: Array, inverse: Array) -> Array:

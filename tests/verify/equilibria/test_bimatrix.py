@@ -169,3 +169,14 @@ def test_the_walk_stops_for_time_and_for_memory(monkeypatch):
     monkeypatch.setattr(polytope, "MAX_WAITING", 1000)
     with pytest.raises(Undecided, match="memory"):
         list(extreme_equilibria(*payoffs, NEVER))
+
+
+def test_division_orders_the_closest_short_ratios_as_integers_do():
+    top = tableaux.SHORT - 1
+    values = np.array([[top, top - 1, top - 1], [-top, 1 - top, 0], [top - 1, 1, 2], [0, 0, 1]])
+    entries = np.array(
+        [[top - 1, top - 2, top - 2], [top - 1, top - 2, 1], [top - 1, 1, 2], [3, 5, 1]]
+    )
+    _, least = tableaux._least_quotients(values, entries, entries > 0)
+    ratios = [list(map(Fraction, *line)) for line in zip(values.tolist(), entries.tolist())]
+    assert least.tolist() == [[ratio == min(line) for ratio in line] for line in ratios]
