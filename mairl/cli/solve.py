@@ -1,5 +1,6 @@
 """`mairl solve`: find equilibria, each one certified."""
 
+import os
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from verify.errors import InputError, quoted
 from verify.problem import Problem
 
 _PASSED_ON = "method concept limit epsilon seed temperature episodes rule recency"
+_WITH_POLICY = (".toml", ".json", ".npz")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -36,15 +38,14 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--rule", help="how nash-q chooses among a stage game's equilibria")
     add("--recency", metavar="H", type=int, help="nash-q's step on the nth visit is H/(H+n-1)")
     add("-o", "--output", metavar="OUT", help="save the game with an equilibrium as its policy")
-    add("--pick", metavar="K", type=int, default=1, help="the one that --output saves; default 1")
+    add("--pick", metavar="K", type=int, help="the one that --output saves; default 1")
     add("--certificates", metavar="FOLDER", help="write each equilibrium's proof there")
     add("--smtlib", metavar="OUT", help="write the question 'is any missing?' for an SMT solver")
 
 
 def run(arguments: Namespace) -> Report:
     problem = common.load_problem(arguments, needs=("reward",))
-    for path in filter(None, (arguments.output, arguments.smtlib)):
-        common.refuse_to_overwrite(path, arguments)
+    _check_outputs(arguments)
     result = equilibria(
         problem.game,
         problem.reward,
@@ -52,13 +53,38 @@ def run(arguments: Namespace) -> Report:
         objective=arguments.maximize and dict(map(_weight, arguments.maximize)),
         **{name: getattr(arguments, name) for name in _PASSED_ON.split()},
     )
+    question = arguments.smtlib and result.to_smtlib()  # if it fails, nothing is written yet
     if result and arguments.output:
         _save(problem, result, arguments)
     if result and arguments.certificates:
         _write_certificates(result, arguments)
     if arguments.smtlib:
-        files.write_atomically(arguments.smtlib, result.to_smtlib())
+        files.write_atomically(arguments.smtlib, question)
     return Report(lambda: repr(result), lambda: _data(result), _code(result))
+
+
+def _check_outputs(arguments: Namespace) -> None:
+    """Before the search, so that a slip in a name does not throw its result away."""
+    output, pick, folder = arguments.output, arguments.pick, arguments.certificates
+    for path in filter(None, (output, arguments.smtlib)):
+        common.refuse_to_overwrite(path, arguments)
+        if os.path.isdir(path):
+            raise InputError(f"{path}: cannot write it: it is a folder")
+        if not os.path.isdir(parent := Path(path).parent):
+            raise InputError(f"{path}: cannot write it: there is no folder {quoted(str(parent))}")
+    if output and (suffix := Path(output).suffix).lower() not in _WITH_POLICY:
+        raise InputError(
+            f"{output}: to hold a policy, the name must end in .toml, .json or .npz,"
+            f" not {quoted(suffix)}"
+        )
+    if folder and os.path.exists(folder) and not os.path.isdir(folder):
+        raise InputError(f"{folder}: cannot make this folder: a file has that name")
+    if pick is not None and not output:
+        raise InputError("--pick: it chooses the equilibrium that --output saves; give that too")
+    if pick is not None and pick < 1:
+        raise InputError(f"--pick: equilibria count from 1, got {quoted(pick)}")
+    if arguments.smtlib and arguments.concept in ("correlated", "coarse"):
+        raise InputError("--smtlib: it asks for a missing Nash equilibrium, so drop --concept")
 
 
 def _weight(text: str) -> tuple[str, str]:
@@ -73,9 +99,9 @@ def _code(result: Equilibria) -> int:
 
 
 def _save(problem: Problem, result: Equilibria, arguments: Namespace) -> None:
-    if not 1 <= arguments.pick <= len(result):
-        raise InputError(f"--pick: expected 1 to {len(result)}, got {quoted(arguments.pick)}")
-    files.save(problem.replace(policy=result[arguments.pick - 1].policy), arguments.output)
+    if (pick := arguments.pick or 1) > len(result):
+        raise InputError(f"--pick: expected 1 to {len(result)}, got {quoted(pick)}")
+    files.save(problem.replace(policy=result[pick - 1].policy), arguments.output)
 
 
 def _write_certificates(result: Equilibria, arguments: Namespace) -> None:

@@ -180,7 +180,7 @@ def _has_few_supports(game: Game) -> bool:
     from verify.equilibria.supports import support_count
 
     is_short = np.count_nonzero(~game.terminal) <= MAX_SUPPORT_STATES
-    return is_short and support_count(game) <= MAX_SUPPORTS
+    return bool(is_short) and support_count(game) <= MAX_SUPPORTS
 
 
 def _result(search: Search, stopped: str | None) -> Equilibria:
@@ -237,7 +237,7 @@ def _deadline(timeout: Any) -> Deadline:
     seconds = exact(timeout, "timeout")
     if seconds < 0:
         raise InputError(f"timeout: must be at least 0 seconds, got {for_people(seconds)}")
-    return Deadline(float(min(seconds, 10**9)))
+    return Deadline(float(min(seconds, Fraction(10**9))))
 
 
 def _positive(value: Any, where: str) -> Fraction:

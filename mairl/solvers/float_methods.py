@@ -2,15 +2,32 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 
 from mairl.solvers.search import Search
+from verify.deadline import OutOfTime
 from verify.errors import InputError
 
 MAX_CANDIDATES = 20
 
 
 def path(search: Search) -> None:
+    from mairl.solvers.penalties import softened
+
+    if (milder := softened(search.game, search.reward)) is not None:
+        half = search.deadline.share(0.5)
+        trial = replace(search, reward=milder, deadline=half, limit=None, found={}, attempt=None)
+        trial.on_found = lambda: None
+        with suppress(OutOfTime):
+            _follow_path(trial)
+        if any(search.keep_if_close(search.enclose(e.policy)) for e in trial.found.values()):
+            return
+    _follow_path(search)
+
+
+def _follow_path(search: Search) -> None:
     from mairl.solvers.path import stationary_candidates
     from mairl.solvers.polish import polished
 

@@ -87,3 +87,26 @@ def test_bad_options(cli, grudge_file, options, message):
 def test_the_input_is_never_overwritten(cli, game_file):
     path = game_file([[1]], [[1]])
     assert cli("solve", path, "-o", path).code == 2
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["-o", "expert.txt"], "must end in .toml, .json or .npz, not '.txt'"),
+        (["-o", "expert.nfg"], "to hold a policy"),
+        (["-o", "nowhere/expert.toml"], "there is no folder 'nowhere'"),
+        (["--smtlib", "."], "it is a folder"),
+        (["--smtlib", "q.smt2", "--concept", "coarse"], "drop --concept"),
+        (["--certificates", "taken"], "a file has that name"),
+        (["--pick", 2], "give that too"),
+        (["--pick", 0, "-o", "expert.toml"], "count from 1"),
+    ],
+)
+def test_outputs_are_checked_before_the_search(
+    cli, grudge_file, tmp_path, monkeypatch, options, message
+):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "taken").touch()
+    monkeypatch.setattr("mairl.cli.solve.equilibria", lambda *_, **__: pytest.fail("it searched"))
+    outcome = cli("solve", grudge_file, *options)
+    assert outcome.code == 2 and message in outcome.err

@@ -374,3 +374,13 @@ class TestStopping:
 def test_a_bad_request_is_named(options, message):
     with pytest.raises(mairl.InputError, match=message):
         solve(*ROOT_TWO, **options)
+
+
+@pytest.mark.parametrize("penalty", [10**10, 10**30])
+def test_a_prohibitive_penalty_does_not_drown_the_other_rewards(penalty):
+    rng = np.random.default_rng(0)
+    game = mairl.Game(rng.dirichlet(np.ones(12), size=(12, 3, 3)), "9/10")
+    reward = rng.integers(-9, 10, size=(2, 12, 3, 3)).astype(object)
+    reward[0, 0, 0, 0] = reward[1, 3, 1, 1] = -penalty
+    (found,) = mairl.equilibria(game, reward, limit=1)
+    assert mairl.certify(game, found.policy, reward).gap <= 1e-9
