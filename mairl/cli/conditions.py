@@ -1,12 +1,13 @@
 """`mairl conditions`: for which parameters is the policy an equilibrium?"""
 
 from argparse import ArgumentParser, Namespace
+from contextlib import suppress
 from typing import Any
 
 from mairl import files
 from mairl.cli import common
-from mairl.cli.report import YES, Report, code_for
-from verify.errors import Undecided
+from mairl.cli.report import NO, YES, Report, code_for
+from verify.errors import TooLarge, Undecided
 from verify.symbolic import wording
 from verify.symbolic.conditions import Conditions, Implication, conditions
 from verify.symbolic.deviations import Condition
@@ -25,7 +26,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--implies", metavar="INEQUALITY", help="ask whether every equilibrium satisfies this"
     )
     parser.add_argument("--smtlib", metavar="OUT", help="write the question to this SMT-LIB file")
-    parser.add_argument("--timeout", metavar="SECONDS", default=60, help="60 unless given")
+    parser.add_argument("--timeout", metavar="SECONDS", default=60, help="default 60; 'none' waits")
 
 
 def add_unknowns(parser: ArgumentParser, *, required: bool = False) -> None:
@@ -44,11 +45,13 @@ def add_unknowns(parser: ArgumentParser, *, required: bool = False) -> None:
 
 def run(arguments: Namespace) -> Report:
     problem = common.load_problem(arguments, needs=("policy", "reward"))
-    options = {key: getattr(arguments, key) for key in ("concept", "assume", "timeout")}
+    if arguments.smtlib:
+        common.refuse_to_overwrite(arguments.smtlib, arguments)
+    options = {key: getattr(arguments, key) for key in ("concept", "assume")}
+    options["timeout"] = None if arguments.timeout in ("none", "inf") else arguments.timeout
     result = conditions(problem, arguments.unknown, from_start=arguments.from_start, **options)
     claim = None if arguments.implies is None else result.implies(arguments.implies)
     if arguments.smtlib:
-        common.refuse_to_overwrite(arguments.smtlib, arguments)
         script = result.to_smtlib() if claim is None else claim.smtlib
         files.write_atomically(arguments.smtlib, script)
     other = None  # the answer to the question that was not asked: all states, or the start
@@ -56,17 +59,25 @@ def run(arguments: Namespace) -> Report:
         if result.from_start:
             other = result.perfect
         elif problem.game.n_states <= _SHOWN_STATES:
-            other = conditions(problem, arguments.unknown, from_start=True, **options).solution
+            with suppress(Undecided, TooLarge):  # an aside must not cost the answer
+                other = conditions(problem, arguments.unknown, from_start=True, **options).solution
+    is_empty = _is_empty(result)
     return Report(
-        lambda: _text(result, other, claim, arguments.implies),
-        lambda: _data(result, other, claim),
-        YES if claim is None else code_for(claim.holds),
+        lambda: _text(result, is_empty, other, claim, arguments.implies),
+        lambda: _data(result, is_empty, other, claim),
+        code_for(claim.holds) if claim is not None else NO if is_empty else YES,
     )
 
 
-def _text(result: Conditions, other: RealSet | None, claim: Implication | None, asked: str) -> str:
+def _text(
+    result: Conditions,
+    is_empty: bool | None,
+    other: RealSet | None,
+    claim: Implication | None,
+    asked: str,
+) -> str:
     lines, game = [repr(result)], result.model.game
-    if len(result.unknown) > 1 and _is_empty(result):
+    if len(result.unknown) > 1 and is_empty:
         lines.append("  no values satisfy all of these")
     if other is not None and other != result.solution:
         scope = "In every state" if result.from_start else "From the start only"
@@ -90,13 +101,15 @@ def _text(result: Conditions, other: RealSet | None, claim: Implication | None, 
     return "\n".join(lines)
 
 
-def _data(result: Conditions, other: RealSet | None, claim: Implication | None) -> dict[str, Any]:
+def _data(
+    result: Conditions, is_empty: bool | None, other: RealSet | None, claim: Implication | None
+) -> dict[str, Any]:
     domain = result.domain
     data: dict[str, Any] = {
         "unknown": result.unknown,
         "concept": result.concept,
         "from_start": result.from_start,
-        "empty": _is_empty(result),
+        "empty": is_empty,
         "conditions": [each.inequality.text for each in result.needed],
         "reasons": [_deviation(each) for each in result.needed],
         "valid": [domain.written(each).text for each in domain.constraints],

@@ -77,6 +77,7 @@ def text(name: str, most: int = _LONG_NAME) -> str:
     """A user's name, on one line and never read as mathematics."""
     plain = Notation().prose(name)
     plain = plain if len(plain) <= most else f"{plain[: most - 8]}…{plain[-7:]}"
+    plain = f"\u200b{plain}" if plain.startswith("_") else plain  # or a legend would drop it
     return plain.replace("$", r"\$")
 
 
@@ -101,12 +102,21 @@ def window(marks: Iterable[Any], low: Any = None, high: Any = None) -> Window:
     """Room for the marks, with a margin on each side that has no limit."""
     points = [Fraction(each) for each in (*marks, low, high) if each is not None] or [Fraction(0)]
     least, most = min(points), max(points)
-    if max(-least, most) > _LARGEST:
-        raise InputError("plot: the numbers are too large to draw; narrow the window with `over`")
+    require_drawable([least, most])
     margin = (most - least) * 2 / 5 or abs(most) / 2 or 1
     if least == most:
         return least - margin, most + margin
     return least - margin * (low is None), most + margin * (high is None)
+
+
+def require_drawable(coordinates: Iterable[Any]) -> None:
+    """Refuse an axis whose scale floats cannot hold."""
+    size = max(map(abs, coordinates), default=0)
+    if size and not 1 / _LARGEST <= size <= _LARGEST:
+        raise InputError(
+            f"plot: the numbers are too {'large' if size > 1 else 'small'} to draw; change their"
+            " units, or the window with `over`"
+        )
 
 
 def windows(over: Any, names: Sequence[str]) -> dict[str, Window]:
@@ -115,11 +125,12 @@ def windows(over: Any, names: Sequence[str]) -> dict[str, Window]:
     found = {}
     for name, pair in given.items():
         if name not in names:
-            raise unknown_name("unknown", name, names, "over")
+            raise unknown_name("parameter", name, names, "over")
         if not isinstance(pair, tuple | list) or len(pair) != 2:
             raise InputError(f"over: expected (low, high) for {quoted(name)}, got {quoted(pair)}")
         low, high = (exact(end, f"over, {name}") for end in pair)
-        if not -_LARGEST <= low < high <= _LARGEST:
+        require_drawable([low, high])
+        if not low < high:
             raise InputError(f"over: {quoted(name)} needs low below high, got {quoted(pair)}")
         found[name] = low, high
     return found

@@ -8,6 +8,7 @@ from typing import Any
 
 from mairl.files.disk import Location
 from mairl.plots import canvas, curves, regions, responses, states
+from mairl.teaching.explanations import as_problem
 from verify.errors import InputError, quoted, unknown_name
 from verify.game import Game
 from verify.numbers import exact
@@ -29,6 +30,7 @@ _OPTIONS = {  # that mean something for each kind
 def plot(
     subject: Any,
     policy: Any = None,
+    reward: Any = None,
     *,
     kind: str | None = None,
     unknown: Any = None,
@@ -57,15 +59,13 @@ def plot(
     """
     if output is not None:
         canvas.picture_format(output)
-    if isinstance(subject, Game):
-        subject = Problem(subject)
-    if isinstance(subject, Problem):
-        subject = subject if policy is None else subject.replace(policy=policy)
+    if isinstance(subject, Game | Problem):
+        subject, reward = as_problem(subject, policy, reward), None
         unknown = None if unknown is None else as_field(subject, unknown).names
     elif isinstance(subject, Conditions):
         unknown, concept, from_start = subject.unknown, subject.concept, subject.from_start
     options = {"policy": policy, "unknown": unknown, "over": over, "bound": bound}
-    options |= {"state": state, "player": player, "executor": executor}
+    options |= {"reward": reward, "state": state, "player": player, "executor": executor}
     given = [name for name, value in options.items() if value is not None]
     given += (
         ["assume"] * bool(assume) + ["from_start"] * from_start + ["concept"] * (concept != "nash")
@@ -88,11 +88,15 @@ def plot(
             _draw_paths(subject, policy, axes)
         else:
             curves.draw_progress(subject if isinstance(subject, Sequence) else [subject], axes)
-    except BaseException:
+    except BaseException as error:
         if is_new and output is None:  # or a notebook would show an empty frame
             from matplotlib import pyplot
 
             pyplot.close(axes.get_figure())
+        if isinstance(error, OverflowError):
+            raise InputError(
+                "plot: the numbers are too large to draw; change their units"
+            ) from None
         raise
     if output is not None:
         canvas.save(axes, output)
@@ -141,7 +145,7 @@ def _possible_kinds(subject: Any, unknown: Any, given: list[str]) -> list[str]:
         return ["paths" if isinstance(subject, GridWorld) else "region"]
     raise InputError(
         "plot: expected a problem, a game, conditions, a feasible set, a grid world or sampling"
-        f" runs; got a {type(subject).__name__}"
+        f" runs; got an object of type {type(subject).__name__}"
     )
 
 

@@ -59,7 +59,13 @@ def draw_gap(
         run_all(partial(_gaps, problem, name, concept), places, executor, description="gap")
     )
     if np.isnan(gaps[:, 0]).all():
-        certify(*at_values(problem, {name: places[0]}), concept=concept)  # raises, with the cause
+        try:
+            certify(*at_values(problem, {name: places[0]}), concept=concept)
+        except InputError as error:
+            if chosen is None:
+                raise
+            raise InputError(f"over: no game in this window is valid ({error})") from None
+    canvas.require_drawable([np.nanmax(gaps)])
     x = np.array(places, dtype=float)
     axes.plot(
         x,
@@ -69,10 +75,10 @@ def draw_gap(
         zorder=3,
         label="gap" + " over all states" * (problem.game.n_states > 1),
     )
-    if not np.allclose(gaps[:, 0], gaps[:, 1], equal_nan=True):
-        axes.plot(x, gaps[:, 1], "--", color=RED, linewidth=2, zorder=4, label="gap from the start")
     # A discount near 1 can send the gap up without limit, which would flatten all the rest.
     top = min(np.nanmax(gaps), 4 * np.nanquantile(gaps[:, 0], 0.85) or np.inf) or 1
+    if not np.allclose(gaps[:, 0], gaps[:, 1], atol=1e-3 * top, equal_nan=True):
+        axes.plot(x, gaps[:, 1], "--", color=RED, linewidth=2, zorder=4, label="gap from the start")
     axes.set(xlim=(float(low), float(high)), ylim=(-0.04 * top, 1.08 * top), ylabel="gap")
     axes.set(xlabel=canvas.text(name), title="The most that anyone gains by deviating")
     _shade(axes, solution, "an equilibrium" + " from the start" * from_start)
@@ -121,7 +127,8 @@ def _gaps(problem: Problem, name: str, concept: str, value: Fraction) -> tuple[f
     """Over all states and from the start; NaN where the game is not valid."""
     try:
         changed = at_values(problem, {name: value})
-        width = exact(float(np.abs(np.asarray(changed.reward, float)).max()) * 1e-6 or 1)
+        largest = float(np.abs(np.asarray(changed.reward, float)).max())
+        width = exact(largest * 1e-6) if 0 < largest * 1e-6 < np.inf else None
         verdict = certify(*changed, concept=concept, width=width)
     except TooLarge:
         raise
@@ -133,13 +140,14 @@ def _gaps(problem: Problem, name: str, concept: str, value: Fraction) -> tuple[f
 
 def _shade(axes: Any, solution: RealSet, what: str) -> None:
     left, right = axes.get_xlim()
+    beyond = 2 * left - right, 2 * right - left
     if solution:
         written = canvas.intervals(solution)
         label = f"{what}: {written}" if len(written) < 50 else what
         axes.fill([], [], facecolor=PALE, label=label)
     for each in solution.intervals:
-        low = left if each.lower is None else float(each.lower)
-        high = right if each.upper is None else float(each.upper)
+        low = left if each.lower is None else np.clip(float(each.lower), *beyond)
+        high = right if each.upper is None else np.clip(float(each.upper), *beyond)
         axes.axvspan(low, high, color=PALE, linewidth=4 * each.is_point, zorder=0)
         for end, is_closed in ((each.lower, each.low_closed), (each.upper, each.high_closed)):
             if end is not None and left <= float(end) <= right:

@@ -131,6 +131,7 @@ def _draw_square(axes: Any, row: Side, column: Side) -> None:
 def _draw_lines(axes: Any, side: Side, other: Side) -> None:
     axes.set(xlabel=f"chance that {other.name} plays {other.actions[0]}", xlim=(0, 1))
     axes.set_ylabel(f"worth to {side.name}")
+    canvas.require_drawable(worth for row in side.payoffs for worth in row)
     kinks: dict[Fraction, Fraction] = {}
     for k, (name, (first, second)) in enumerate(zip(side.actions, side.payoffs)):
         style = {"color": COLOURS[k % len(COLOURS)], "linestyle": DASHES[k % len(DASHES)]}

@@ -33,9 +33,9 @@ def explain(
     """The working that a textbook would show, as `.text`, `.markdown`, `.latex` or `.html`.
 
     The subject is a problem, or a game with its policy and reward; with `unknown`, those
-    parameters stay symbols. Or it is a result: a verdict, conditions, or a feasible set or one of
-    its optima, ranges or conflicts, whose certificate is told as a weighted sum of inequalities.
-    A certificate itself will do too.
+    parameters stay symbols. Or it is a result: a verdict, an equilibrium, conditions, or a
+    feasible set or one of its optima, ranges or conflicts, whose certificate is told as a weighted
+    sum of inequalities. A certificate itself will do too.
     """
     if isinstance(subject, Game | Problem):
         problem = as_problem(subject, policy, reward)
@@ -58,7 +58,7 @@ def explain(
         return Explanation(title, list(_symbolic(subject)))
     if isinstance(subject, dict):
         return explain_certificate(subject)
-    return _proof(subject)
+    return _other_result(subject)
 
 
 def explain_certificate(certificate: Any) -> Explanation:
@@ -108,10 +108,15 @@ def _symbolic(result: Conditions) -> Iterator[Block]:
     yield from verdicts.conditions(result)
 
 
-def _proof(subject: Any) -> Explanation:
+def _other_result(subject: Any) -> Explanation:
     from mairl.feasible import Conflict, FeasibleSet, Optimum, Range, Ranges
+    from mairl.solvers.results import Equilibria, Equilibrium
     from mairl.teaching import proofs
 
+    if isinstance(subject, Equilibrium):
+        return explain(subject.verdict)
+    if isinstance(subject, Equilibria):
+        raise InputError("explain: pick one equilibrium of the list, as in explain(found[0])")
     if isinstance(subject, FeasibleSet):
         found = subject.conflict()
         if found is None and not subject.parameters:
@@ -125,7 +130,7 @@ def _proof(subject: Any) -> Explanation:
     if not isinstance(subject, Range | Ranges):
         raise InputError(
             f"explain: expected a problem, a verdict, conditions, or a feasible set or its answer;"
-            f" got a {type(subject).__name__}"
+            f" got an object of type {type(subject).__name__}"
         )
     ranges = [subject] if isinstance(subject, Range) else list(subject.values())
     if ranges and ranges[0].empty:

@@ -12,7 +12,7 @@ from mairl.teaching.documents import Inline, Math, Parameter, Token, Variable, p
 from verify.numbers import to_decimal, to_text
 from verify.symbolic import wording
 from verify.symbolic.formulas import Formula, Inequality, Style
-from verify.symbolic.intervals import RealSet, decimal, is_short
+from verify.symbolic.intervals import RealSet, decimal, is_short, with_dots
 from verify.symbolic.reals import Real
 
 _LONG_NUMBER = 24  # characters, beyond which a decimal stands in
@@ -103,7 +103,7 @@ class Notation(Style):
 
     def _fraction(self, value: Fraction) -> str:
         if len(to_text(value)) > _LONG_NUMBER:
-            return self.label(re.sub(r"(?=e)|$", "...", to_decimal(value, 8), count=1))
+            return self.label(_rounded(value))
         top, bottom = self.number(abs(value.numerator)), self.number(value.denominator)
         text = top if value.denominator == 1 else self.quotient([top], [bottom], [top, bottom])
         return self.negative * (value < 0) + text
@@ -211,3 +211,9 @@ class Html(Notation):
             return super().quotient(above, below, bare)
         # The slash is there for screen readers and for copying.
         return f'<span class="frac"><span>{bare[0]}</span><s>/</s><span>{bare[1]}</span></span>'
+
+
+def _rounded(value: Fraction) -> str:
+    """Eight digits, then dots if there are more. Zeros stay, so that 1 and a sliver is not 1."""
+    written = to_decimal(value, 8)
+    return written if Fraction(written) == value else with_dots(written, 8)

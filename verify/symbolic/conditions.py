@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial, reduce
@@ -36,8 +37,7 @@ def conditions(
     narrows the question by inequalities such as "temptation > reward". Past `timeout` seconds
     this raises `Undecided`, as does each later question to z3.
     """
-    if timeout is not None and not (timeout := float(exact(timeout, "timeout"))) > 0:
-        raise InputError(f"timeout: must be above 0, got {timeout:g}")
+    timeout = _seconds(timeout)
     try:
         model = Model(problem, unknown, concept, Deadline(timeout))
         if not model.field.names:
@@ -188,7 +188,7 @@ class Conditions:
         point = dict(zip(self.unknown, self.model.field.point))
         for name, value in values.items():
             if name not in point:
-                raise unknown_name("unknown", name, point, "holds")
+                raise unknown_name("parameter", name, point, "holds")
             point[name] = to_flint(exact(value, name))
         numbers = list(point.values())
         if not all(each.holds(numbers) for each in self.domain.constraints):
@@ -315,3 +315,11 @@ def _key(constraint: Constraint) -> tuple[str, str]:
 
 def _named(names: Sequence[str], point: list[Real] | None) -> dict[str, Any] | None:
     return None if point is None else {n: x.algebraic.to_sympy() for n, x in zip(names, point)}
+
+
+def _seconds(timeout: Any) -> float | None:
+    if timeout is None or (isinstance(timeout, float) and timeout == math.inf):
+        return None
+    if (seconds := exact(timeout, "timeout")) <= 0:
+        raise InputError(f"timeout: must be above 0, got {for_people(seconds)}")
+    return float(seconds) if seconds < 10**9 else None

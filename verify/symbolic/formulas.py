@@ -98,6 +98,12 @@ class Formula:
         return abs(self.constant) == 1 and powers == [1] and len(self.factors[0][0]) > 1
 
     @property
+    def _has_one_difference_above(self) -> bool:
+        """If so, it can take in a minus sign: (b - a)/c, not -(a - b)/c."""
+        above = [(each, power) for each, power in self.factors if power > 0]
+        return [power for _, power in above] == [1] and min(above[0][0].coeffs()) < 0
+
+    @property
     def plainest(self) -> Fraction | Formula:
         """The number itself, if this is one."""
         return self if self.factors else self.constant
@@ -116,6 +122,9 @@ class Formula:
     def written(self, style: Style) -> str:
         if self.is_sum:
             return self._sum(self.factors[0][0] * int(self.constant), style)
+        if self.constant.numerator == -1 and self._has_one_difference_above:
+            turned = tuple((-each if power > 0 else each, power) for each, power in self.factors)
+            return Formula(self.field, -self.constant, turned).written(style)
         numbers = abs(self.constant.numerator), self.constant.denominator
         above, bare_above = self._side(numbers[0], (f for f in self.factors if f[1] > 0), style)
         below, bare_below = self._side(numbers[1], (f for f in self.factors if f[1] < 0), style)

@@ -133,8 +133,12 @@ def worded(number: Real) -> str:
 
 def decimal(number: Real) -> str:
     """Ten digits, zeros included, so that 1/2 plus a sliver does not look like 1/2."""
-    digits, e, exponent = number.decimal(10).partition("e")
-    missing = 10 - len(digits.replace(".", "").lstrip("-0"))
+    return with_dots(number.decimal(10), 10)
+
+
+def with_dots(rounded: str, length: int) -> str:
+    digits, e, exponent = rounded.partition("e")
+    missing = length - len(digits.replace(".", "").lstrip("-0"))
     return f"{digits}{'.' * ('.' not in digits)}{'0' * missing}...{e}{exponent}"
 
 

@@ -36,13 +36,14 @@ def summary(result: Conditions) -> str:
 
 def headline(result: Conditions) -> str:
     names = " and ".join(filter(None, [", ".join(result.unknown[:-1]), result.unknown[-1]]))
+    policy = "Under the assumptions, the policy" if result.assumed else "The policy"
     if not result.needed:
-        return f"The policy is {subject(result)} for every valid {names}."
+        return f"{policy} is {subject(result)} for every valid {names}."
     if len(result.unknown) > 1:
-        return f"The policy is {subject(result)} exactly when:"
+        return f"{policy} is {subject(result)} exactly when:"
     if not result.solution:
-        return f"The policy is not {subject(result)} for any {names}."
-    return f"The policy is {subject(result)} exactly when {membership(names, result.solution)}."
+        return f"{policy} is not {subject(result)} for any {names}."
+    return f"{policy} is {subject(result)} exactly when {membership(names, result.solution)}."
 
 
 def membership(name: str, values: RealSet) -> str:

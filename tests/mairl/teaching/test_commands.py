@@ -94,3 +94,25 @@ def test_explain_to_a_file(cli, grudge_file, tmp_path):
 def test_bad_input(cli, grudge_file, words, message):
     done = cli(words[0], grudge_file, *words[1:])
     assert done.code == 2 and message in done.err and not done.out
+
+
+def test_an_empty_set_is_a_no(cli, grudge_file, saved):
+    words = ("conditions", saved("tit-for-tat"), "--unknown", "patience")
+    assert (cli(*words).code, cli(*words, "--from-start").code) == (1, 0)
+    words = ("conditions", grudge_file, "--unknown", "patience", "temptation", "--assume")
+    assert (cli(*words, "temptation > 11").code, cli(*words, "temptation > 10").code) == (1, 0)
+
+
+@pytest.mark.parametrize("timeout", ["none", "1e400"])
+def test_conditions_without_a_time_limit(cli, grudge_file, timeout):
+    assert cli("conditions", grudge_file, "--unknown", "patience", "--timeout", timeout).code == 0
+
+
+def test_a_difference_takes_in_the_minus_sign(cli, grudge_file):
+    gains = cli("conditions", grudge_file, "--unknown", "temptation", "--json").json["advantages"]
+    assert "(13*temptation - 111)/13" in [each["gain"] for each in gains]
+
+
+def test_the_headline_mentions_assumptions(cli, grudge_file):
+    done = cli("conditions", grudge_file, "--unknown", "patience", "--assume", "patience < 1/2")
+    assert done.out.startswith("Under the assumptions, the policy is not a Nash equilibrium")

@@ -259,7 +259,7 @@ def test_every_view_names_a_real_class():
 def test_bad_input(tmp_path):
     grudge = catalog.grudge()
     for call, message in (
-        (lambda: explain("grudge"), "got a str"),
+        (lambda: explain("grudge"), "of type str"),
         (lambda: explain(grudge.game), "policy: none was given"),
         (lambda: explain(grudge, assume="patience > 0"), "name some"),
         (lambda: explain(mairl.certify(*grudge), from_start=True), "no options"),
@@ -276,3 +276,17 @@ def test_grading():
     assert not grade(None, 0) and not grade(False, True) and not grade(1, lambda answer: answer > 2)
     assert repr(grade(0.3, Fraction(1, 3))) == "Not yet: 3/10 (0.3) is too low."
     assert "not a number" in repr(grade("a third", Fraction(1, 3)))
+
+
+def test_an_equilibrium_that_was_found():
+    game, _, reward = mairl.catalog.grudge()
+    found = mairl.equilibria(game, reward)
+    assert mairl.explain(found[2]).text == mairl.explain(game, found[2].policy, reward).text
+    with pytest.raises(mairl.InputError, match="pick one"):
+        mairl.explain(found)
+
+
+def test_dots_mark_only_the_decimals_that_are_rounded():
+    problem = mairl.normal_form(["4e-30", f"{10**30 + 1}/{10**30}"]).replace(policy="uniform")
+    words = mairl.explain(problem).text.split()
+    assert "4e-30" in words and "1.0000000..." in words

@@ -1,5 +1,6 @@
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -132,3 +133,36 @@ def test_without_matplotlib(monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib.figure", None)
     with pytest.raises(InputError, match='the extra "plot"'):
         mairl.plot(catalog.grudge())
+
+
+def test_game_policy_and_reward_in_the_usual_order():
+    assert "(2/3, 1/3)" in texts(drawn(*catalog.battle_of_the_sexes()))
+
+
+@pytest.mark.parametrize("unit", ["1", "1e-20", "1e20"])
+def test_the_gap_from_the_start_is_drawn_in_any_units(unit):
+    game, policy, reward = catalog.tit_for_tat()
+    axes = drawn(game, policy, reward * Fraction(unit), unknown="discount")
+    assert labelled(axes, "gap from the start").get_ydata()[0] == pytest.approx(
+        2 * float(unit), rel=1e-5, abs=0
+    )
+
+
+@pytest.mark.parametrize(("unit", "size"), [("1e400", "large"), ("1e-200", "small")])
+@pytest.mark.parametrize("options", [{"unknown": "discount"}, {"player": "row"}])
+def test_numbers_that_floats_cannot_draw(unit, size, options):
+    game, policy, reward = catalog.grudge()
+    with pytest.raises(InputError, match=f"too {size} to draw"):
+        drawn(game, policy, reward * Fraction(unit), **options)
+
+
+def test_a_name_with_a_leading_underscore_stays_in_the_legend():
+    actions = {"_me": ["a", "b", "c"], "you": ["a", "b", "c"]}
+    axes = drawn(mairl.normal_form(np.eye(3), np.eye(3), actions=actions))
+    assert sum("_me plays" in each.get_text() for each in axes.get_legend().texts) == 3
+
+
+def test_a_point_beyond_floats_outside_the_window():
+    options = {"unknown": ["patience", "temptation"], "over": {"temptation": (0, 9)}}
+    with pytest.raises(InputError, match="too large to draw"):
+        drawn(catalog.grudge(temptation="1e400"), **options)
