@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from mairl.logs.sheets import Sheet, heading
+from mairl.logs.players import ORDERING, guess_players
+from mairl.logs.sheets import Sheet, heading, holds_names
 from verify.errors import InputError, quoted, unknown_name
 from verify.game import Game
 
@@ -15,10 +16,8 @@ Columns = Mapping[str, str | Sequence[str]]
 STANDARD = ("episode", "step", "state", "next_state")
 _ROLES = (*STANDARD, "actions", "cluster")
 _SEVERAL = ("episode", "actions")
-_BOOKKEEPING = re.compile(
-    r"(.*_)?(rewards?|payoffs?|id)(_.*)?|reward\d+|unnamed.*|index|t|time|timestamp|date|round"
-    r"|period|session|treatment|seed|done|terminated|truncated|notes?|comments?|remarks?|"
-)
+_AGENT_HEADINGS = ("{}_agent", "{}_agent_id", "agent_{}", "id_{}")
+_NEXT_STATE = r".*next.*|.*state.*"
 
 
 @dataclass(frozen=True)
@@ -71,8 +70,8 @@ def find_roles(sheet: Sheet, game: Game | None, columns: Columns | None) -> Role
     episode = finder.find("episode")
     step, state, next_state = (next(iter(finder.find(role)), None) for role in STANDARD[1:])
     cluster = finder.find("cluster") if "cluster" in finder.named else []
-    actions = finder.players(game)
-    agents = [next(iter(cluster or finder.find(agent_role(name))), None) for name in actions]
+    actions = finder.players(game, state, next_state)
+    agents = [next(iter(cluster or finder.agent(name)), None) for name in actions]
     known = [*_ROLES, *actions, *map(agent_role, actions)]
     for role in (role for role in finder.named if role not in known):
         raise unknown_name("role", role, known, "columns")
@@ -88,13 +87,40 @@ def find_roles(sheet: Sheet, game: Game | None, columns: Columns | None) -> Role
             " name each role's column with --column ROLE=NAME"
         )
     players, own = tuple(actions), tuple(actions.values())
-    return Roles(players, own, tuple(agents), tuple(episode), step, state, next_state)
+    roles = Roles(players, own, tuple(agents), tuple(episode), step, state, next_state)
+    types = sheet.cells.collect_schema()
+    for key in (key for key in roles.read if not holds_names(types[key])):
+        raise InputError(
+            f"{sheet.name}: column {quoted(sheet.header[int(key)])} holds {types[key]};"
+            " a cell must be one name or number"
+        )
+    return roles
+
+
+def overlooked(sheet: Sheet, roles: Roles) -> Iterator[str]:
+    """Notes on unread columns that may tell the transitions, where the rows' order had to."""
+    has_own = str(roles.next_state).isdigit()  # and not one made from the next row
+    if has_own or not roles.state:
+        return
+    for key, title in enumerate(sheet.header):
+        is_order = not roles.step and re.fullmatch(ORDERING, heading(title))
+        if str(key) not in roles.read and (is_order or re.fullmatch(_NEXT_STATE, heading(title))):
+            yield (
+                f"Column {quoted(title)} is not read, and each next state is that of the next row;"
+                f" --column {'step' if is_order else 'next_state'}=NAME changes that."
+            )
+
+
+def _words(name: str) -> str:
+    """The heading, with `nextState` taken for two words."""
+    return heading(re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name))
 
 
 class _Finder:
     def __init__(self, sheet: Sheet, named: dict[str, list[str]]) -> None:
         self.sheet, self.named = sheet, named
         self.taken: set[str] = set()
+        self.forms = [(form, [*map(form, sheet.header)]) for form in (str, heading, _words)]
 
     def find(self, role: str) -> list[str]:
         """The role's columns: those that the user named, else the one called after it, if any."""
@@ -110,16 +136,24 @@ class _Finder:
         self.taken.update(keys)
         return keys
 
+    def agent(self, player: str) -> list[str]:
+        """The column of the ids in this player's seat, under any of its usual headings."""
+        spare = (key for form in _AGENT_HEADINGS for key in self._keys(form.format(player)))
+        return self.find(agent_role(player)) or [key for key in spare if key not in self.taken][:1]
+
     def _keys(self, name: str) -> list[str]:
-        header = list(enumerate(self.sheet.header))
-        keys = [str(k) for k, each in header if each == name] or [
-            str(k) for k, each in header if heading(each) == heading(name)
-        ]
+        keys: list[str] = []
+        for form, titles in self.forms:
+            if (wanted := form(name)) in titles:
+                keys = [str(k) for k, title in enumerate(titles) if title == wanted]
+                break
         if len(keys) > 1:
             raise InputError(f"{self.sheet.name}: two columns are called {quoted(name)}")
         return keys
 
-    def players(self, game: Game | None) -> dict[str, str]:
+    def players(
+        self, game: Game | None, state: str | None, next_state: str | None
+    ) -> dict[str, str]:
         """Each player's column. Without a game, they are the columns that have no other use."""
         header = self.sheet.header
         if listed := self.find("actions") if "actions" in self.named else []:
@@ -137,19 +171,20 @@ class _Finder:
         names = [role for role in self.named if role not in _ROLES and not role.endswith("_id")]
         for role in (role for role in self.named if role.endswith("_id")):
             self.find(role)
-        names = names or [
-            name
-            for position, name in enumerate(header)
-            if str(position) not in self.taken and not _BOOKKEEPING.fullmatch(heading(name))
-        ]
-        if not names or not self.taken:
-            raise self.missing("actions" if self.taken else "state")
+        if not self.taken and not names:
+            raise self.missing("state", "; for a one-shot game, --column actions=NAME,NAME")
+        if not names:
+            ids = {key for title in header if title for key in self.agent(title)}
+            keys = guess_players(self.sheet, self.taken | ids, state, next_state)
+            names = [header[int(key)] for key in keys]
+        if not names:
+            raise self.missing("actions")
         return {name: self.find(name)[0] for name in names}
 
-    def missing(self, role: str) -> InputError:
+    def missing(self, role: str, more: str = "") -> InputError:
         header = [name for name in self.sheet.header if name]
         return InputError(
             f"{self.sheet.name}: no column is called {quoted(role)}; the header has"
             f" {', '.join(map(quoted, header[:12]))}{', ...' * (len(header) > 12)}."
-            f" If it goes by another name, pass --column {role}=NAME (in Python, columns=)"
+            f" If it goes by another name, pass --column {role}=NAME (in Python, columns=){more}"
         )

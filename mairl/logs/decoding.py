@@ -10,16 +10,16 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from mairl.logs.columns import Roles
+from mairl.logs.columns import Roles, overlooked
 from mairl.logs.log import Steps
+from mairl.logs.players import MAX_ACTIONS, too_many
 from mairl.logs.sheets import SURPLUS, Sheet, heading, unguarded
 from mairl.sampling.counts import layout
-from verify.errors import InputError, TooLarge, quoted, unknown_name
+from verify.errors import InputError, quoted, unknown_name
 from verify.game import Game
 from verify.integers import Integers, Mask
 from verify.names import Names
 
-MAX_ACTIONS = 1000  # per player, where no game lists them
 BLANK, UNKNOWN = -1, -2
 MISSING = {"NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null"}
 
@@ -151,7 +151,7 @@ class Decoder:
         game = given or self._layout()
         vocabulary = Vocabulary(game.states, "s" if given else "")
         states = self._codes(roles.state, vocabulary, "state", 0)
-        self.refuse(states == BLANK, lambda _: "the state is blank")
+        self.refuse(states == BLANK, lambda row: f"the state is {self._blank(roles.state, row)}")
         next_states = self._codes(roles.next_state, vocabulary, "state", BLANK)
         is_over = game.terminal[states]
         actions = np.empty((size, game.n_players), np.int32, order="F")
@@ -161,13 +161,21 @@ class Decoder:
         acted = actions >= 0
         self.refuse(
             np.asarray(acted.any(axis=1) & ~acted.all(axis=1)),
-            lambda row: f"the action of {quoted(game.players[acted[row].argmin()])} is blank",
+            lambda row: (
+                f"the action of {quoted(game.players[acted[row].argmin()])} is"
+                f" {self._blank(roles.actions[acted[row].argmin()], row)}"
+            ),
         )
         for player in range(0 if game.all_playable else game.n_players):
             self._check_available(game, player, states, actions[:, player])
         agents, agent_names = self._agents()
-        notes = () if given else self._guesses(game)
-        return Steps(game, states, actions, next_states, agents, agent_names, notes)
+        notes = (*overlooked(self.sheet, roles), *(() if given else self._guesses(game)))
+        play = states, actions, next_states, agents, agent_names
+        return Steps(game, *play, notes, names_from_log=given is None)
+
+    def _blank(self, key: str | None, row: int) -> str:
+        cell = self.columns[str(key)][row]
+        return "blank" + f": {quoted(cell)} counts as that unless a game has the name" * bool(cell)
 
     def _codes(
         self,
@@ -217,11 +225,7 @@ class Decoder:
         roles, actions = self.roles, [_uncapitalised(self._names(k)) for k in self.roles.actions]
         for player, names in zip(roles.players, actions):
             if not 0 < len(names) <= MAX_ACTIONS:
-                raise (TooLarge if names else InputError)(
-                    f"{self.sheet.name}: column {quoted(player)} has {len(names):,} different"
-                    f" values, and a player's takes 1 to {MAX_ACTIONS:,}; name the players' columns"
-                    " with --column actions=NAME,NAME, or pass --game"
-                )
+                raise too_many(self.sheet, player, len(names))
         states = _uncapitalised(self._names(roles.state, roles.next_state)) or ["s0"]
         codes = self._codes(roles.state, Vocabulary(states), "state", 0)
         acted = self._codes(roles.actions[0], Vocabulary(actions[0]), "action", BLANK) >= 0

@@ -12,11 +12,12 @@ from mairl.logs import checks, wording
 from mairl.logs.columns import Columns
 from mairl.logs.laws import shared_risk
 from mairl.logs.log import Tally
+from mairl.logs.players import MAX_ACTIONS
 from mairl.logs.reader import as_game, read_tally
 from mairl.logs.sample import Sample, Symmetry
 from mairl.sampling.arguments import Number, probability
 from mairl.sampling.counts import Counts
-from mairl.sampling.radii import probability_interval
+from mairl.sampling.radii import kl_radius, probability_interval
 from verify import integers
 from verify.game import Game
 from verify.integers import Floats, Integers, Mask
@@ -64,8 +65,8 @@ class Estimate:
     @cached_property
     def intervals(self) -> tuple[Floats, ...]:
         """For each player, the least and greatest chance of each action, [s, a, 2]."""
-        radii, result = self.counts.player_laws.radii(self._risk), []
-        for own, radius, allowed in zip(self.policy, radii, self.game.available):
+        result = []
+        for own, radius, allowed in zip(self.policy, self._radii, self.game.available):
             ends = np.stack(probability_interval(own.floats, radius[:, None]), axis=-1)
             result.append(ends * allowed[:, :, None])
         return tuple(result)
@@ -80,8 +81,15 @@ class Estimate:
         )
 
     @property
-    def _risk(self) -> float:
-        return shared_risk(self.counts, self.delta, self.sample.known_transitions)
+    def _radii(self) -> Floats:
+        laws = self.counts.player_laws
+        if not self.tally.names_from_log:
+            return laws.radii(shared_risk(self.counts, self.delta, self.sample.known_transitions))
+        # Any state may have more actions, and the k-th state to appear has a share 1/(k(k+1)).
+        players, states = laws.draws.shape
+        risk = self.delta / (players * states * (states + 1))
+        outcomes = np.where(self.game.terminal, 1, MAX_ACTIONS)
+        return kl_radius(laws.draws, laws.distinct, outcomes, risk)
 
     @cached_property
     def unvisited(self) -> tuple[str, ...]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import io
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ import polars as pl
 
 from mairl.files.disk import Location, write_atomically
 from mairl.logs.columns import STANDARD, agent_role
-from mairl.logs.sheets import guarded
+from mairl.logs.sheets import guarded, refuse_workbook
 from mairl.sampling.counts import Counts
 from verify import integers
 from verify.errors import InputError, quoted
@@ -33,6 +33,7 @@ class Steps:
     agents: Integers | None  # [N, n], positions in `agent_names`
     agent_names: Sequence[str]
     notes: tuple[str, ...]
+    names_from_log: bool = field(default=False, kw_only=True)  # so there may be others
 
     def __len__(self) -> int:
         return len(self.states)
@@ -40,7 +41,9 @@ class Steps:
     def take(self, rows: Integers | Mask) -> Steps:
         agents = None if self.agents is None else self.agents[rows]
         play = self.states[rows], self.actions[rows], self.next_states[rows], agents
-        return Steps(self.game, *play, self.agent_names, self.notes)
+        return Steps(
+            self.game, *play, self.agent_names, self.notes, names_from_log=self.names_from_log
+        )
 
     @property
     def rows(self) -> Integers:
@@ -79,7 +82,8 @@ class Tally(Steps):
         table = counted.collect(engine="streaming").to_numpy()
         seats = None if steps.agents is None else table[:, 2 + n : -1]
         play = (table[:, 0], table[:, 2 : 2 + n], table[:, 1], seats)
-        return Tally(steps.game, *play, steps.agent_names, steps.notes, table[:, -1])
+        rest = steps.agent_names, steps.notes, table[:, -1]
+        return Tally(steps.game, *play, *rest, names_from_log=steps.names_from_log)
 
     @cached_property
     def counts(self) -> Counts:
@@ -172,6 +176,7 @@ class Log(Steps):
             tuple(dict.fromkeys(note for log in logs for note in log.notes)),
             np.concatenate([log.episodes.astype(int) + k for log, k in zip(logs, firsts)]),
             range(firsts[-1]),
+            names_from_log=any(log.names_from_log for log in logs),
         )
 
     def to_frame(self) -> pl.DataFrame:
@@ -180,6 +185,7 @@ class Log(Steps):
 
     def save(self, path: Location) -> None:
         """Write it as CSV, or as Parquet or gzipped CSV if the name says so."""
+        refuse_workbook(Path(path), "a log is written as .csv, .csv.gz or .parquet")
         buffer, suffix = io.BytesIO(), Path(path).suffix.lower()
         if suffix == ".parquet":
             self.to_frame().write_parquet(buffer)

@@ -14,7 +14,7 @@ import numpy as np
 import polars as pl
 
 from mairl.logs.columns import Columns, Roles, expected_headings, find_roles
-from mairl.logs.decoding import BLANK, MAX_ACTIONS, MISSING, Decoder
+from mairl.logs.decoding import BLANK, MISSING, Decoder
 from mairl.logs.log import Log, Tally
 from mairl.logs.sheets import SURPLUS, Sheet, open_sheet
 from verify.errors import InputError, quoted
@@ -23,6 +23,7 @@ from verify.integers import Integers, Mask
 from verify.problem import Problem
 
 _FOLLOWING, _IRREGULAR = "following", "irregular"
+_UNTIDY = r"^[ #]| $|[^ -~]|\.0$"  # an id that the whole reading would respell or refuse
 
 
 def read_log(source: Any, game: Any = None, *, columns: Columns | None = None) -> Log:
@@ -34,7 +35,8 @@ def read_log(source: Any, game: Any = None, *, columns: Columns | None = None) -
     game = as_game(game)
     if isinstance(source, Log):
         if game is None or _same_names(game, source.game):
-            return source if game in (None, source.game) else replace(source, game=game)
+            is_same = game in (None, source.game)
+            return source if is_same else replace(source, game=game, names_from_log=False)
         source = source.to_frame()
     return _read_whole(*_open(source, game, columns), game, known_transitions=False)
 
@@ -44,6 +46,8 @@ def read_tally(
 ) -> Tally:
     """The log's distinct steps. With `known_transitions`, one that cannot happen is a fault."""
     if isinstance(source, Log):
+        if not len(source):
+            raise InputError("log: it has no steps")
         tally = read_log(source, game).tally
         for step in np.flatnonzero(tally.impossible)[:1] if known_transitions else ():
             raise InputError(f"log: {tally.contradiction(step)}")
@@ -68,12 +72,7 @@ def _same_names(one: Game, other: Game) -> bool:
 
 def _open(source: Any, game: Game | None, columns: Columns | None) -> tuple[Sheet, Roles]:
     sheet = open_sheet(source, expected_headings(game, columns))
-    roles = find_roles(sheet, game, columns)
-    if game is None:  # a column of measurements shows at once that it holds no actions
-        top = sheet.collect(sheet.cells.head(20 * MAX_ACTIONS).select(*roles.read, SURPLUS))
-        if any(top[key].n_unique() > 2 * MAX_ACTIONS for key in roles.actions):
-            Decoder(sheet, roles, top).steps(None)
-    return sheet, roles
+    return sheet, find_roles(sheet, game, columns)
 
 
 def _stream(sheet: Sheet, roles: Roles, game: Game | None) -> Tally | None:
@@ -83,17 +82,16 @@ def _stream(sheet: Sheet, roles: Roles, game: Game | None) -> Tally | None:
     cells, keys = sheet.cells.filter(filled), [pl.col(*roles.play, SURPLUS)]
     if roles.episode:
         episode = pl.col(roles.episode[0])
-        irregular, after = episode.is_null(), episode.shift(-1)
-        goes_on, is_linked = episode == after, bool(roles.state and not roles.next_state)
+        irregular, goes_on = episode.is_null(), episode == episode.shift(-1)
+        is_linked = bool(roles.state and not roles.next_state)
         if is_linked:
             keys.append(pl.when(goes_on).then(pl.col(str(roles.state)).shift(-1)).alias(_FOLLOWING))
             roles = replace(roles, next_state=_FOLLOWING)
-        if is_linked or roles.step:  # rising ids show that no episode is split
-            is_text = cells.collect_schema()[roles.episode[0]] == pl.String
-            irregular |= _falls(episode, after) if is_text else _number_falls(episode, after)
+        if is_linked or roles.step:
+            irregular |= _may_be_split(sheet, roles.episode[0], goes_on)
         if roles.step:
-            step = pl.col(roles.step).cast(pl.Int64, strict=False)
-            irregular |= step.is_null() | (goes_on & (step.shift(-1) != step + 1))
+            step = _whole_numbers(sheet, roles.step)
+            irregular |= step.is_null() | (goes_on & (step.diff(-1) != -1))
         keys.append(irregular.alias(_IRREGULAR))
     with suppress(InputError):
         frame = sheet.collect(cells.group_by(keys).len())
@@ -109,14 +107,24 @@ def _stream(sheet: Sheet, roles: Roles, game: Game | None) -> Tally | None:
     return None
 
 
-def _falls(text: pl.Expr, after: pl.Expr) -> pl.Expr:
-    """Whether `after` comes earlier, by length and then by spelling."""
-    length, next_length = text.str.len_bytes(), after.str.len_bytes()
-    return (next_length < length) | ((next_length == length) & (after < text))
+def _whole_numbers(sheet: Sheet, key: str) -> pl.Expr:
+    """The column as integers, with null for any other cell."""
+    cells, kind = pl.col(key), sheet.cells.collect_schema()[key]
+    if kind.is_float():
+        return pl.when(cells == cells.round()).then(cells.cast(pl.Int64, strict=False))
+    return (cells if kind.is_integer() else cells.cast(pl.String)).cast(pl.Int64, strict=False)
 
 
-def _number_falls(number: pl.Expr, after: pl.Expr) -> pl.Expr:
-    return after.to_physical() < number.to_physical()
+def _may_be_split(sheet: Sheet, key: str, goes_on: pl.Expr) -> pl.Expr:
+    """Where the ids fail to show, by rising, that each episode's rows are together."""
+    numbers = _whole_numbers(sheet, key)
+    if not sheet.collect(sheet.cells.head(1).select(numbers)).to_series().has_nulls():
+        return numbers.is_null() | (~goes_on & (numbers.shift(-1) <= numbers))
+    text = pl.col(key).cast(pl.String)
+    length = text.str.len_bytes()
+    next_length = length.shift(-1)
+    falls = (next_length < length) | ((next_length == length) & (text.shift(-1) < text))
+    return falls | text.is_in(MISSING) | text.str.contains(_UNTIDY)
 
 
 def _read_whole(sheet: Sheet, roles: Roles, game: Game | None, *, known_transitions: bool) -> Log:

@@ -55,6 +55,16 @@ def heading(name: str) -> str:
     return re.sub(r"[\s_.-]+", "_", tidy(name).strip('"').casefold())
 
 
+def holds_names(kind: pl.DataType) -> bool:
+    """Whether cells of this type can be read as text."""
+    return not (kind.is_nested() or kind in (pl.Object, pl.Binary, pl.Duration))
+
+
+def refuse_workbook(path: Path, advice: str) -> None:
+    if path.suffix.lower() in _WORKBOOKS:
+        raise InputError(f"{path}: this is a workbook; {advice}")
+
+
 def unguarded(text: str) -> str:
     """A cell without its padding, or the apostrophe that keeps it from being a formula."""
     name = tidy(text)
@@ -74,8 +84,7 @@ def open_sheet(source: Any, expected: Collection[str]) -> Sheet:
     if not isinstance(source, str | os.PathLike):
         return _from_frame("log", _as_frame(source))
     path = Path(source)
-    if path.suffix.lower() in _WORKBOOKS:
-        raise InputError(f"{path}: this is a workbook; save its sheet as CSV (UTF-8)")
+    refuse_workbook(path, "save its sheet as CSV (UTF-8)")
     try:
         content: Path | bytes = path.resolve() if path.is_file() else path.read_bytes()
         if path.suffix.lower() == ".parquet":

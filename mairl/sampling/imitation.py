@@ -47,12 +47,16 @@ def imitation_gap(game: Game, policy: Any, reward: Any, *, from_start: bool = Fa
     return nash_gap(game, policy, reward, from_start=from_start)
 
 
-def behaviour_cloning(game: Game, demonstrations: Counts | Iterable[tuple[Any, Any]]) -> Clone:
-    """The likeliest product policy, from counts or from (state, actions) pairs by name or index."""
-    if isinstance(demonstrations, Counts):
-        counts = demonstrations
+def behaviour_cloning(game: Game, demonstrations: Any) -> Clone:
+    """The likeliest product policy, from (state, actions) pairs, counts, or a log or run."""
+    counts = getattr(demonstrations, "counts", demonstrations)
+    if isinstance(counts, Counts):
         if counts.game.shape != game.shape:
             raise InputError(f"demonstrations: shape {counts.game.shape} is not {game.shape}")
+    elif not isinstance(demonstrations, Iterable):
+        raise InputError(
+            f"demonstrations: expected (state, actions) pairs, got {quoted(demonstrations)}"
+        )
     else:
         steps = [_indexed(game, step, f"step {at}") for at, step in enumerate(demonstrations)]
         table = np.array(steps, np.int64).reshape(-1, 1 + game.n_players)

@@ -79,8 +79,10 @@ def test_estimates_are_count_ratios_inside_wider_than_usual_intervals():
         result.transitions.dense().tolist() == [[Fraction(1, 3), Fraction(2, 3)]] * 2 + [[0, 0]] * 2
     )
     assert (result.unvisited, result.visits.tolist()) == (("t",), [90, 0])
-    (low, high), usual = result.intervals[0][0, 0], binomtest(30, 90).proportion_ci()
+    low, high = estimate(log, result.game).intervals[0][0, 0]
+    usual, (lower, higher) = binomtest(30, 90).proportion_ci(), result.intervals[0][0, 0]
     assert 0.1 < low < usual.low < usual.high < high < 0.6
+    assert 0.05 < lower < low < high < higher < 0.7  # without a game, there may be other actions
 
 
 def test_a_log_that_contradicts_the_game(grudge_file, tmp_path):

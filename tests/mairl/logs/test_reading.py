@@ -263,3 +263,58 @@ def test_selecting_and_joining_episodes(saved):
     assert joined.to_frame()["ann_id"].to_list() == ["c", "c", "a", "a", "a"]
     with pytest.raises(InputError, match="positions below 2"):
         log.select([2])
+
+
+def four_steps(**columns):
+    return {"episode": [1] * 4, "state": ["calm"] * 4, "ann": ["go"] * 4, "bob": [1] * 4} | columns
+
+
+@pytest.mark.parametrize(
+    "ids", [["1", "1", "1 ", "1 "], ["1", "1", "1.0", "1.0"], ["a", "a ", "a ", "a "], [*"11１１"]]
+)
+@pytest.mark.parametrize("kind", [pl.String, pl.Categorical])
+def test_an_id_respelled_midway_is_one_episode(ids, kind):
+    steps = both_ways(pl.DataFrame(four_steps(episode=ids)).cast({"episode": kind}))
+    assert steps == {("calm", "go", "1", "calm"): 3, ("calm", "go", "1", None): 1}
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [
+        ({"episode": ["1", "1", "NA", "NA"]}, "row 2: the episode is 'NA'"),
+        ({"episode": ["a", "a", "#REF!", "#REF!"]}, "row 2: the episode is '#REF!'"),
+        ({"episode": [1.0, 1.0, np.nan, np.nan]}, "row 2: the episode is 'NaN'"),
+        ({"step": [0.5, 1.5, 2.5, 3.5]}, "row 0: the step must be a whole number"),
+        ({"ann": [["go"]] * 4}, "column 'ann' holds List"),
+        ({"state": ["NA"] * 4}, "'NA' counts as that unless a game has the name"),
+    ],
+)
+def test_streaming_lets_no_fault_through(columns, message):
+    with pytest.raises(InputError, match=message):
+        mairl.estimate(four_steps(**columns), GAME)
+
+
+@pytest.mark.parametrize("form", ["{}_id", "{}Id", "{} agent", "agent_{}", "id_{}", "{}_agent_id"])
+@pytest.mark.parametrize("game", [GAME, None])
+def test_usual_headings_of_ids_and_next_states(form, game):
+    frame = four_steps(nextState=["row"] * 4) | {form.format("ann"): [*"ppqq"]}
+    log = read_log(frame, game)
+    assert (log.game.players, log.agent_names) == (("ann", "bob"), ("p", "q"))
+    assert named(log.tally) == {("calm", "go", "1", "row"): 4}
+
+
+@pytest.mark.parametrize(("title", "role"), [("Round", "step"), ("new_state", "next_state")])
+def test_an_unread_column_that_could_change_the_transitions_is_noted(title, role):
+    frame = four_steps(**{title: [4, 3, 2, 1]})
+    for notes in (read_log(frame, GAME).notes, mairl.estimate(frame, GAME).tally.notes):
+        (note,) = notes
+        assert f"'{title}' is not read" in note
+        assert f"--column {role}=" in note
+
+
+def test_a_log_is_not_saved_as_a_workbook_or_used_empty(tmp_path):
+    log = read_log(four_steps(), GAME)
+    with pytest.raises(InputError, match="a log is written as"):
+        log.save(tmp_path / "log.xlsx")
+    with pytest.raises(InputError, match="no steps"):
+        mairl.estimate(log.select([]))
