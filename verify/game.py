@@ -48,7 +48,10 @@ class Game(Layout):
     ) -> None:
         rows, tolerances, dense_counts = _read_transitions(transitions)
         if actions is None and dense_counts is None:
-            raise InputError("actions: sparse transitions need actions=(A1, ..., An)")
+            raise InputError(
+                f"transitions: {rows.shape} is not (S, A1, ..., An, S); "
+                "rows for each state and joint action need actions=(A1, ..., An)"
+            )
         super().__init__(
             dense_counts if actions is None else actions,
             rows.n_columns if states is None else states,
@@ -179,7 +182,8 @@ def _read_transitions(given: Any) -> tuple[SparseRows, Tolerances, tuple[int, ..
     if isinstance(given, SparseRows):
         return given, 0.0, None
     if hasattr(given, "tocsr"):
-        matrix = given.tocsr()
+        counts = given.shape[1:-1] or None
+        matrix = (given.reshape(-1, given.shape[-1]) if given.ndim != 2 else given).tocsr()
         if not (matrix.has_canonical_format and matrix.data.all()):
             matrix = matrix.copy()
             matrix.sum_duplicates()
@@ -191,11 +195,11 @@ def _read_transitions(given: Any) -> tuple[SparseRows, Tolerances, tuple[int, ..
 
         data, tolerances = read_array(matrix.data, "transitions", name)
         indptr: Integers = matrix.indptr.astype(np.int64)
-        return SparseRows(indptr, matrix.indices.copy(), data, matrix.shape[-1]), tolerances, None
+        return SparseRows(indptr, matrix.indices.copy(), data, matrix.shape[-1]), tolerances, counts
     table, tolerances = read_array(given, "transitions")
-    if table.ndim < 3 or table.shape[0] != table.shape[-1] or not table.size:
+    if table.ndim < 2 or (table.ndim > 2 and len(table) != table.shape[-1]) or not table.size:
         raise InputError(f"transitions: expected shape (S, A1, ..., An, S), got {table.shape}")
-    rows = SparseRows.from_dense(table.reshape(-1, len(table)))
+    rows = SparseRows.from_dense(table.reshape(-1, table.shape[-1]))
     if np.ndim(tolerances):
         tolerances = np.reshape(tolerances, rows.shape)[rows.row_of_entry, rows.indices]
-    return rows, tolerances, table.shape[1:-1]
+    return rows, tolerances, table.shape[1:-1] or None

@@ -59,6 +59,11 @@ def certify(
     return certifier.certify(reward, epsilon=epsilon, from_start=from_start, width=width)
 
 
+def require_start(game: Game, from_start: bool) -> None:
+    if from_start and game.start is None:
+        raise InputError("from_start: the game has no start; give it one, or leave this out")
+
+
 class Certifier:
     """Certifies many rewards against one game and policy, and does their shared work once."""
 
@@ -75,8 +80,7 @@ class Certifier:
         table, epsilon = as_reward(self.game, reward), exact(epsilon, "epsilon")
         if epsilon < 0:
             raise InputError(f"epsilon: must be at least 0, got {for_people(epsilon)}")
-        if from_start and self.game.start is None:
-            raise InputError("from_start: the game has no start; give it one, or leave this out")
+        require_start(self.game, from_start)
         if width is not None and (width := exact(width, "width")) <= 0:
             raise InputError(f"width: must be above 0, got {for_people(width)}")
         case = Case(self, table)

@@ -17,13 +17,17 @@ def tidy(name: str) -> str:
 class Names(tuple[str, ...]):
     """A tuple of distinct names that finds a position quickly."""
 
+    are_numbers = False  # given as integers, so that an integer refers to a name, not a position
+
     @staticmethod
     def of(names: object, where: str) -> "Names":
         if isinstance(names, Names):
             return names
         if isinstance(names, str | dict | set) or not isinstance(names, Iterable):
             raise InputError(f"{where}: expected a list of names, got {quoted(names)}")
-        result = Names(_as_name(name, where) for name in names)
+        given = list(names)
+        result = Names(_as_name(name, where) for name in given)
+        result.are_numbers = all(map(is_whole, given))
         if not result:
             raise InputError(f"{where}: the list is empty; give at least one name")
         if len(result.positions) < len(result):
@@ -49,8 +53,8 @@ class Names(tuple[str, ...]):
         return self.positions[tidied]
 
     def find(self, reference: object, kind: str, where: str) -> int:
-        """Where a name stands. A whole number is read as the position itself."""
-        if not is_whole(reference):
+        """Where a name stands. A whole number is a position, unless the names are numbers."""
+        if self.are_numbers or not is_whole(reference):
             return self.position(reference, kind, where)
         if not 0 <= (position := int(reference)) < len(self):  # type: ignore[call-overload]
             raise InputError(f"{where}: no {kind} {quoted(position)} among 0 to {len(self) - 1}")

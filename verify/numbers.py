@@ -46,6 +46,11 @@ class Exact(Fraction):
     def __str__(self) -> str:
         return to_text(self)
 
+    def __format__(self, spec: str, /) -> str:
+        if not spec or spec[-1] not in "eEfFgG%":
+            return format(str(self), spec)
+        return format(_decimal(self, 60), spec)  # Fractions take these only from Python 3.12
+
     def __repr__(self) -> str:
         return f"Fraction({integer_text(self.numerator)}, {integer_text(self.denominator)})"
 
@@ -80,7 +85,7 @@ def exact(value: object, where: str = "number") -> Fraction:
         return _from_text(str(value), where)
     if type(value).__name__ in ("fmpq", "fmpz"):
         return from_flint(value)
-    raise InputError(f"{where}: expected a number, got {quoted(value)}")
+    raise InputError(f"{where}: expected a number, got the {type(value).__name__} {quoted(value)}")
 
 
 def float_ratio(value: Any) -> tuple[int, int]:
@@ -190,10 +195,13 @@ def to_decimal(number: Fraction | int, digits: int = 6) -> str:
     """The number rounded to a few significant digits, at any magnitude."""
     if number == 0 or abs(binary_exponent(number)) < 1000:
         return f"{float(number):.{digits}g}"
-    context = Context(prec=digits + 20, Emax=MAX_EMAX, Emin=MIN_EMIN)
-    exponent = binary_exponent(number)
-    mantissa = Decimal(float(number / Fraction(2) ** exponent))
-    return f"{context.multiply(mantissa, context.power(2, exponent)):.{digits}g}"
+    return f"{_decimal(number, digits + 5):.{digits}g}"
+
+
+def _decimal(number: Fraction | int, digits: int) -> Decimal:
+    context = Context(prec=digits, Emax=MAX_EMAX, Emin=MIN_EMIN)
+    top, bottom = (Decimal(integer_text(part)) for part in number.as_integer_ratio())
+    return context.divide(top, bottom)
 
 
 def for_people(number: Fraction | int) -> str:

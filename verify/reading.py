@@ -71,6 +71,8 @@ def read_array(
         return values, 0.0
     if isinstance(values, list | tuple) and _holds_arrays(values):
         return _stacked(values, where)
+    if type(values).__name__ == "MaskedArray" and np.ma.is_masked(values):
+        raise InputError(f"{where}: some entries are masked; fill them first")
     place = name or (lambda index: f"{where}{list(index) or ''}")
     try:
         typed = hasattr(values, "__array__")

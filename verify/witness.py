@@ -88,14 +88,15 @@ class FloatWitness:
         self.horizon, self.may_hold = bellman.horizon(self.game), False
 
     @cached_property
-    def spread(self) -> Fraction:
-        """The largest reward less the smallest, exactly if floats cannot tell them apart."""
-        rough = span(self.reward)
-        return Fraction(rough) * self.unit if rough > 1e-12 else self.table.max() - self.table.min()
+    def is_constant(self) -> bool:
+        counted = ... if self.game.all_playable or self.game.terminal.any() else self.game.playable
+        if span(self.reward[counted]) > 1e-12:
+            return False
+        return self.table[counted].max() == self.table[counted].min()
 
     def within(self, width: Fraction) -> Witness | None:
         """A witness about as narrow as `width`, or as near to that as floats can prove."""
-        if self.spread == 0:  # every policy earns the same
+        if self.is_constant:  # every policy earns the same
             zeros = Rationals.zeros(len(self.v))
             obey = np.full(self.rewards.shape[1:], bellman.OBEY)
             return _witness(self.game.start, zeros, zeros, obey, (Fraction(0), Fraction(0)))

@@ -182,6 +182,15 @@ def test_the_float_gap_at_any_scale(scale, shift):
     )
 
 
+@pytest.mark.parametrize("penalty", [-1e6, -1e12, -1e30])
+def test_huge_penalties_do_not_drown_the_float_gap(penalty):
+    game, policy, reward = games.with_pure_policy(games.standard(30)).problem()
+    shunned = (policy[0] == 0) & (np.arange(4) % 2 == 0)
+    reward = np.stack([np.where(shunned[:, :, None], penalty, reward[0]), 0 * reward[1]])
+    expected = float(certify(game, policy, reward).gap)
+    assert mairl.nash_gap(game, policy, reward) == pytest.approx(expected, rel=1e-9)
+
+
 def test_rewards_beyond_floats():
     game, policy, reward = games.standard(30).problem()
     assert (

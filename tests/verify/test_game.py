@@ -117,3 +117,17 @@ def test_a_person_can_read_the_repr():
         "  states: trust, feud",
         "  start: trust",
     ]
+
+
+def test_states_named_by_integers_are_found_by_those_names():
+    game = Game(STAY, 0.5, states=[1, 2], start=1, terminal=[2])
+    assert (game.start, game.terminal.tolist()) == ([1, 0], [False, True])
+    assert Game(STAY, 0.5, states=["1", "2"], start=1).start == [0, 1]
+
+
+def test_flat_and_many_dimensional_input():
+    game = Game(STAY, 0.5)
+    assert Game(np.reshape(STAY, (4, 2)), 0.5, actions=[2]) == game
+    assert Game(sparse.coo_array(np.array(STAY)), 0.5) == game
+    with pytest.raises(InputError, match="masked"):
+        Game(np.ma.masked_equal(STAY, 0), 0.5)

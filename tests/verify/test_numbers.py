@@ -99,6 +99,7 @@ def test_long_fractions_print_without_lifting_the_limit():
 
 
 def test_decimals_at_any_magnitude():
+    assert f"{Exact(60, 49):.3f} {Exact(1, 8):>5} {Exact(10**400, 3):.1e}" == "1.224   1/8 3.3e+399"
     assert to_decimal(Fraction(10**400, 3)) == "3.33333e+399"
     assert to_decimal(Fraction(-2, 3 * 10**400)) == "-6.66667e-401"
     assert for_people(Fraction(60, 49)) == "60/49 (1.22449)"
