@@ -129,9 +129,8 @@ def main() -> None:
     states = ["subjects", "all", "start", "cc", "cd", "dc", "dd"]
     print_table("Cooperation / choices, by the last round's outcome", states, counts)
     header = ["least slack", "its bonus", "logit bonus", "precision", "explained"]
-    print_table(
-        "Best fits, in points (95% bootstrap intervals, clustered by subject)", header, fits
-    )
+    kind = "bootstrap" if arguments.resamples else "sandwich"
+    print_table(f"Best fits, in points (95% {kind} intervals, clustered by subject)", header, fits)
     print_table(
         f"Guaranteed 95% ranges of the bonus, if all play one equilibrium and |reward| <= {BOUND}",
         ["from the log", "from the sampling guarantee"],
