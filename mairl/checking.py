@@ -43,7 +43,7 @@ class Check:
 
 
 def check(certificate: Any, problem: Problem | None = None) -> Check:
-    """Check a certificate, given as data or as a path; with `problem`, also that it is about that.
+    """Check a result, a certificate or its file; with `problem`, also that it is about that.
 
     A false proof gives a result that is false. What is no certificate at all raises InputError.
     """
@@ -52,6 +52,9 @@ def check(certificate: Any, problem: Problem | None = None) -> Check:
             f"problem: expected a Problem, got a {type(problem).__name__};"
             " make one with mairl.load or mairl.Problem(game, policy, reward)"
         )
+    certificate = getattr(certificate, "certificate", certificate)
+    if isinstance(certificate, str) and certificate.lstrip().startswith("{"):
+        raise InputError("certificate: got JSON text; pass json.loads(text), or a file's path")
     is_path = isinstance(certificate, str | os.PathLike)
     try:
         data = checker.read(certificate) if is_path else certificate

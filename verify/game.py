@@ -183,11 +183,7 @@ def _read_transitions(given: Any) -> tuple[SparseRows, Tolerances, tuple[int, ..
         return given, 0.0, None
     if hasattr(given, "tocsr"):
         counts = given.shape[1:-1] or None
-        matrix = (given.reshape(-1, given.shape[-1]) if given.ndim != 2 else given).tocsr()
-        if not (matrix.has_canonical_format and matrix.data.all()):
-            matrix = matrix.copy()
-            matrix.sum_duplicates()
-            matrix.eliminate_zeros()
+        matrix = _canonical(given if given.ndim == 2 else given.reshape(-1, given.shape[-1]))
 
         def name(index: tuple[int, ...]) -> str:
             row = np.searchsorted(matrix.indptr, index[0], side="right") - 1
@@ -203,3 +199,26 @@ def _read_transitions(given: Any) -> tuple[SparseRows, Tolerances, tuple[int, ..
     if np.ndim(tolerances):
         tolerances = np.reshape(tolerances, rows.shape)[rows.row_of_entry, rows.indices]
     return rows, tolerances, table.shape[1:-1] or None
+
+
+def _canonical(given: Any) -> Any:
+    """A SciPy matrix by rows, without zeros. Repeated entries add up exactly, as decimals do."""
+    matrix = given.tocsr()
+    if matrix is given and matrix.has_canonical_format and matrix.data.all():
+        return matrix
+    matrix = matrix.copy()
+    matrix.sum_duplicates()
+    if (
+        given.format in ("coo", "csr", "csc")
+        and matrix.nnz < given.nnz
+        and matrix.dtype.kind == "f"
+        and np.isfinite(matrix.data).all()
+    ):
+        entries = given.tocoo()
+        places = entries.row.astype(np.int64) * matrix.shape[1] + entries.col
+        _, slots, repeats = np.unique(places, return_inverse=True, return_counts=True)
+        shared = np.flatnonzero(repeats[slots] > 1)
+        terms = Rationals.of(entries.data[shared[slots[shared].argsort()]])
+        matrix.data[repeats > 1] = terms.segment_sums(integers.offsets(repeats[repeats > 1])).floats
+    matrix.eliminate_zeros()
+    return matrix

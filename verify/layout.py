@@ -103,6 +103,11 @@ class Layout:
         if len(states) and isinstance(states[0], bool | np.bool_):
             return _mask(states, mask.shape, "terminal")
         mask[[self.states.find(state, "state", "terminal") for state in states]] = True
+        if mask.all() or mask.sum() < len(states):  # as a mask of 0s and 1s would
+            cause = "ends play in every state" if mask.all() else "repeats a state"
+            raise InputError(
+                f"terminal: {quoted(terminal)} {cause}; list states, or give True or False for each"
+            )
         return mask
 
     def _available(self, available: Any) -> list[Mask]:

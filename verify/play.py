@@ -118,6 +118,7 @@ def _per_player(game: Game, given: Any, where: str) -> list[Any]:
     if len(tables := list(given)) != game.n_players:
         raise InputError(
             f"{where}: expected a table for each of {game.n_players} players, got {len(tables)}"
+            + "; put a lone player's table in a list" * (game.n_players == 1)
         )
     return tables
 

@@ -117,7 +117,9 @@ def normal_form(
     >>> normal_form([[3, 0], [5, 1]], [[3, 5], [0, 1]]).game.action_counts
     (2, 2)
     """
-    table = Rationals.of(payoffs, "payoffs")
+    table = Rationals.of(
+        [Rationals.of(own, f"payoffs[{k}]") for k, own in enumerate(payoffs)], "payoffs"
+    )
     if table.ndim != len(payoffs) + 1 or not table.size:
         raise InputError(
             f"payoffs: expected an array per player, each with an axis per player;"

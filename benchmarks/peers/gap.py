@@ -36,7 +36,9 @@ def quantecon(arrays: Arrays, sweeps: int, method: str = "modified_policy_iterat
     def solve(rows: Any, rewards: Any) -> Any:
         states, actions = np.divmod(np.arange(rows.shape[0]), rows.shape[0] // rows.shape[1])
         process = DiscreteDP(rewards, rows, float(arrays.discount), states, actions)
-        return process.solve(method, epsilon=1e-9 / float(1 - arrays.discount), k=sweeps, max_iter=100_000).v
+        return process.solve(
+            method, epsilon=1e-9 / float(1 - arrays.discount), k=sweeps, max_iter=100_000
+        ).v
 
     gaps = []
     for player, own in enumerate(arrays.policy):

@@ -57,9 +57,13 @@ def load_problem(
     path = path or arguments.file
     problem = files.load(path, **settings(arguments))
     policy = getattr(arguments, "policy", None)
-    if policy == "uniform":
+    if policy is not None and policy.lower() == "uniform":
         problem = problem.replace(policy="uniform")
     elif policy is not None:
+        if "." not in policy:
+            raise InputError(
+                f"--policy: expected 'uniform' or a .toml or .json file, got {quoted(policy)}"
+            )
         problem = files.load_policy(policy, problem)
     if "policy" in needs and problem.policy is None:
         option = ", or pass --policy FILE or --policy uniform" * hasattr(arguments, "policy")

@@ -131,3 +131,14 @@ def test_flat_and_many_dimensional_input():
     assert Game(sparse.coo_array(np.array(STAY)), 0.5) == game
     with pytest.raises(InputError, match="masked"):
         Game(np.ma.masked_equal(STAY, 0), 0.5)
+
+
+def test_repeated_sparse_entries_add_up_exactly():
+    entries = sparse.coo_array(([0.7, 0.1, 1, 0.2], ([0, 0, 1, 0], [1, 0, 1, 0])))
+    assert Game(entries, 0.9, actions=[1]).transitions.dense() == [["3/10", "7/10"], [0, 1]]
+
+
+@pytest.mark.parametrize("size", [2, 3])
+def test_a_mask_of_integers_is_not_taken_for_positions(size):
+    with pytest.raises(InputError, match="True or False"):
+        Game(np.eye(size)[:, None], 0.5, terminal=np.arange(size) // (size - 1))
