@@ -205,7 +205,7 @@ def main():
     if arguments.seed < 0:
         parser.error(f"--seed: expected a whole number from 0, got {arguments.seed}")
     if find_spec("matplotlib") is None:
-        parser.error("the figures need matplotlib: pip install 'mairl[plot]'")
+        parser.error("the figures need matplotlib: pip install '.[plot]' in a clone")
     try:
         arguments.out.mkdir(parents=True, exist_ok=True)
     except OSError as error:

@@ -21,7 +21,7 @@ from proofs_checks import terms
 from proofs_checks.arithmetic import ONE, ZERO, array
 from proofs_checks.enclosures import Enclosure
 from proofs_checks.statements import all_of
-from proofs_checks.strategies.tables import whole
+from verify.arguments import whole
 from verify.errors import InputError, TooLarge, Undecided
 
 ERROR_RATE = 1e-9

@@ -15,6 +15,7 @@ from functools import cached_property, partial
 from typing import Any
 
 from verify import bellman, factor
+from verify.arguments import above_zero
 from verify.bellman import Deviations
 from verify.errors import InputError, TooLarge
 from verify.float_deviations import FloatDeviations
@@ -81,8 +82,7 @@ class Certifier:
         if epsilon < 0:
             raise InputError(f"epsilon: must be at least 0, got {for_people(epsilon)}")
         require_start(self.game, from_start)
-        if width is not None and (width := exact(width, "width")) <= 0:
-            raise InputError(f"width: must be above 0, got {for_people(width)}")
+        width = None if width is None else above_zero(width, "width")
         case = Case(self, table)
         if width is not None and self.game.n_states > _TINY_STATES:
             case.enclose(lambda player, least: width)

@@ -12,7 +12,7 @@ from mairl.embeddings.episodes import Episode, Space
 from mairl.embeddings.networks import Array
 from mairl.embeddings.ppo import Experience
 from mairl.embeddings.sources import Behaviour, play_pettingzoo
-from mairl.sampling.arguments import whole
+from verify.arguments import whole
 from verify.errors import InputError, quoted, unknown_name
 
 if TYPE_CHECKING:

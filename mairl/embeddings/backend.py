@@ -13,7 +13,7 @@ try:
     import optax
 except ImportError as error:
     raise ImportError(
-        "training needs JAX and optax: pip install 'mairl[embeddings]'", name=error.name
+        "training needs JAX and optax: pip install '.[embeddings]' in a clone", name=error.name
     ) from None
 
 Loss = Callable[[Any, Any], Any]

@@ -11,7 +11,7 @@ from mairl.embeddings.clustering import kmeans
 from mairl.embeddings.episodes import Episodes, Space, Steps, coded
 from mairl.embeddings.identification import Scorer, squared_distances, sums_by
 from mairl.embeddings.networks import Array
-from mairl.sampling.arguments import whole
+from verify.arguments import whole
 
 _STEPS_FOR_CELLS = 5000
 _PSEUDO_COUNT = 0.5

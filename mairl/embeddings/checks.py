@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mairl.sampling.arguments import positive, whole
+from verify.arguments import positive, whole
 from verify.errors import InputError, quoted
 
 Floats = NDArray[np.floating[Any]]

@@ -18,7 +18,7 @@ import numpy as np
 
 from mairl.embeddings.checks import Floats, Integers, generator, matrix, numbered
 from mairl.embeddings.identification import means_by, squared_distances
-from mairl.sampling.arguments import whole
+from verify.arguments import whole
 from verify.errors import InputError
 
 if TYPE_CHECKING:

@@ -23,7 +23,7 @@ from mairl.embeddings.model import Model
 from mairl.embeddings.networks import Array, Network, draw, forward, log_softmax
 from mairl.embeddings.ppo import Learner, Training, new_actor_critic
 from mairl.progress import progress
-from mairl.sampling.arguments import whole
+from verify.arguments import whole
 from verify.errors import InputError
 
 VARIANTS = ("unconditioned", "online", "offline", "zero", "random")

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from mairl.embeddings.checks import Floats, Integers
-from mairl.sampling.arguments import whole
+from verify.arguments import whole
 from verify.errors import InputError, TooLarge, quoted
 
 MOST_CATEGORIES = 100_000

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from mairl.embeddings.checks import generator
 from mairl.embeddings.episodes import Episode
-from mairl.sampling.arguments import positive, whole
+from verify.arguments import positive, whole
 from verify.errors import InputError, quoted
 
 Edge = frozenset[Hashable]

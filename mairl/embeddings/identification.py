@@ -12,7 +12,7 @@ from collections.abc import Callable, Hashable, Iterable
 import numpy as np
 
 from mairl.embeddings.checks import Floats, Integers, generator, matrix, numbered
-from mairl.sampling.arguments import whole
+from verify.arguments import whole
 from verify.errors import InputError
 
 # (enrolled episodes, their agents, query episodes), all by number -> a score per query and agent

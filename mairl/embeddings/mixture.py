@@ -25,7 +25,7 @@ from mairl.embeddings.clustering import kmeans
 from mairl.embeddings.episodes import Episodes, Space, Steps, coded
 from mairl.embeddings.identification import sums_by
 from mairl.embeddings.networks import log_softmax
-from mairl.sampling.arguments import whole
+from verify.arguments import whole
 from verify.errors import InputError
 
 if TYPE_CHECKING:

@@ -15,7 +15,7 @@ from mairl.embeddings.checks import Floats, Integers, generator, numbered
 from mairl.embeddings.graph import InteractionGraph, Match, Split
 from mairl.embeddings.model import Model
 from mairl.embeddings.networks import Array, Network, forward, log_probability, new_network
-from mairl.sampling.arguments import whole
+from verify.arguments import whole
 from verify.errors import InputError, quoted
 
 _MOST_EPISODES = 500  # of one agent, among which its descriptions are drawn

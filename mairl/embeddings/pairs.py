@@ -26,7 +26,7 @@ from mairl.embeddings.episodes import Steps
 from mairl.embeddings.sources import lineups
 from mairl.logs import Inference, Log, infer, read_log
 from mairl.parallel import run_all
-from mairl.sampling.arguments import Number, probability, whole
+from verify.arguments import Number, probability, whole
 from verify.errors import InputError, quoted, unknown_name
 from verify.game import Game
 from verify.problem import Problem

@@ -21,7 +21,7 @@ from mairl.embeddings.model import Model, Trial
 from mairl.embeddings.networks import new_network
 from mairl.parallel import run_all
 from mairl.progress import progress
-from mairl.sampling.arguments import positive, whole
+from verify.arguments import positive, whole
 from verify.errors import InputError, unknown_name
 
 OBJECTIVES = ("hybrid", "imitation", "identification")

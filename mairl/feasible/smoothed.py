@@ -18,12 +18,12 @@ from typing import Any
 import numpy as np
 
 from verify import bellman
+from verify.arguments import above_zero
 from verify.errors import InputError, quoted
 from verify.feasible.experts import Expert
 from verify.game import Game
 from verify.integers import Floats
 from verify.lp import Limit, Limits
-from verify.numbers import exact, for_people
 from verify.rationals import Rationals
 
 SMOOTHED = ("entropy", "logit")
@@ -37,8 +37,7 @@ def smoothed_expert(
 ) -> Expert:
     if temperature is None:
         raise InputError(f"temperature: the concept {quoted(concept)} needs one")
-    if (tau := exact(temperature, "temperature")) <= 0:
-        raise InputError(f"temperature: must be above 0, got {for_people(tau)}")
+    tau = above_zero(temperature, "temperature")
     expert = Expert.of(
         game, policy, slack=tau * _TOLERANCE if slack is None else slack, players=players
     )

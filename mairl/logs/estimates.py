@@ -15,10 +15,10 @@ from mairl.logs.log import Tally
 from mairl.logs.players import MAX_ACTIONS
 from mairl.logs.reader import as_game, read_tally
 from mairl.logs.sample import Sample, Symmetry
-from mairl.sampling.arguments import Number, probability
 from mairl.sampling.counts import Counts
 from mairl.sampling.radii import kl_radius, probability_interval
 from verify import integers
+from verify.arguments import Number, probability
 from verify.game import Game
 from verify.integers import Floats, Integers, Mask
 from verify.rationals import Rationals

@@ -18,7 +18,7 @@ from mairl.logs.reader import as_game, read_tally
 from mairl.logs.rewards import RewardModel
 from mairl.logs.sample import Sample, Symmetry
 from mairl.logs.slack import LeastSlack, least_slack, slack_needed
-from mairl.sampling.arguments import Number, positive, probability, whole
+from verify.arguments import Number, positive, probability, whole
 from verify.errors import InputError
 from verify.game import Game
 from verify.problem import Problem

@@ -16,8 +16,8 @@ from mairl.logs.laws import Evidence
 from mairl.logs.log import Log, Tally
 from mairl.logs.rewards import RewardModel
 from mairl.logs.search import Search
-from mairl.sampling.arguments import Number, positive, probability
 from mairl.sampling.counts import Counts
+from verify.arguments import Number, positive, probability
 from verify.errors import InputError
 from verify.game import Game
 from verify.numbers import Exact, exact

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from mairl.sampling.arguments import Number, positive
+from verify.arguments import Number, positive
 from verify.errors import InputError, TooLarge, quoted, unknown_name
 from verify.feasible.parametric import affine_reward, reward_parameters
 from verify.game import Game

@@ -13,8 +13,8 @@ import numpy as np
 
 from mairl.logs.log import Log
 from mairl.progress import progress
-from mairl.sampling.arguments import Number, whole
 from verify import integers
+from verify.arguments import Number, whole
 from verify.errors import InputError, TooLarge, quoted
 from verify.float_mdp import FloatPlay
 from verify.game import Game

@@ -14,8 +14,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mairl.sampling.arguments import Number, probability
 from mairl.sampling.radii import kl_radius
+from verify.arguments import Number, probability
 from verify.errors import InputError
 from verify.game import Game
 from verify.integers import Floats, Integers, Mask

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from mairl.progress import progress
-from mairl.sampling.arguments import Number
 from mairl.sampling.counts import Counts
 from mairl.sampling.functions import Labels, labelled_game
+from verify.arguments import Number
 from verify.errors import InputError, quoted
 from verify.integers import Integers
 

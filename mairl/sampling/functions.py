@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from mairl.progress import progress
-from mairl.sampling.arguments import Number
 from mairl.sampling.counts import Counts, layout
 from mairl.sampling.simulator import TabularExpert
+from verify.arguments import Number
 from verify.errors import InputError, quoted, unknown_name
 from verify.game import Game
 from verify.integers import Integers

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from mairl.sampling.arguments import Number, positive
 from mairl.sampling.counts import Counts
 from mairl.sampling.printed import least_whole, printed_rounds
 from mairl.sampling.radii import kl_radius
 from mairl.sampling.samplers import AIM, LEAST_GROWTH, adaptive_sampling, uniform_sampling
 from mairl.sampling.simulator import Simulator, product_policy
 from mairl.sampling.worst_row import horizon, worst_row_error
+from verify.arguments import Number, positive
 from verify.errors import InputError
 from verify.game import Game
 

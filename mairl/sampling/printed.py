@@ -15,7 +15,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 
-from mairl.sampling.arguments import Number, positive, probability, whole
+from verify.arguments import Number, positive, probability, whole
 from verify.errors import InputError
 
 

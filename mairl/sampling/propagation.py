@@ -18,8 +18,8 @@ from typing import Any
 
 import numpy as np
 
-from mairl.sampling.arguments import Number, positive
 from mairl.sampling.simulator import product_policy
+from verify.arguments import Number, positive
 from verify.bellman import Deviations, action_values, evaluate, own_first
 from verify.errors import InputError, quoted
 from verify.game import Game

@@ -15,7 +15,6 @@ from fractions import Fraction
 import numpy as np
 
 from mairl.progress import progress
-from mairl.sampling.arguments import Number, positive, probability, whole
 from mairl.sampling.counts import Counts
 from mairl.sampling.occupancy_bound import OccupancyBound
 from mairl.sampling.printed import printed_rounds
@@ -24,6 +23,7 @@ from mairl.sampling.schedules import MOST_DRAWS, adaptive_schedule, uniform_sche
 from mairl.sampling.simulator import GenerativeModel
 from mairl.sampling.storage import load_run
 from mairl.sampling.worst_row import Guarantee, WorstRowBound, horizon
+from verify.arguments import Number, positive, probability, whole
 from verify.errors import InputError, TooLarge, quoted, unknown_name
 from verify.integers import Floats, Integers
 from verify.numbers import exact

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from mairl.files.disk import read_text, write_atomically
-from mairl.sampling.arguments import positive, probability, whole
 from mairl.sampling.counts import Counts, layout
 from mairl.sampling.run import Round, Run
 from mairl.sampling.worst_row import Guarantee
+from verify.arguments import positive, probability, whole
 from verify.errors import InputError, quoted
 from verify.game import Game
 from verify.integers import Integers

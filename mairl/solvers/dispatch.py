@@ -14,11 +14,11 @@ from mairl.progress import progress
 from mairl.solvers import exact_methods, float_methods
 from mairl.solvers.results import EPSILON, Equilibria, Equilibrium
 from mairl.solvers.search import Enough, Search
+from verify.arguments import above_zero, whole
 from verify.bellman import as_concept
 from verify.deadline import Deadline, OutOfTime
-from verify.errors import InputError, Undecided, quoted, unknown_name
+from verify.errors import InputError, Undecided, unknown_name
 from verify.game import Game
-from verify.names import is_whole
 from verify.numbers import exact, for_people
 from verify.play import JointPolicy, as_reward
 
@@ -80,7 +80,7 @@ def equilibria(
     (3, True, [[Fraction(3, 5), Fraction(2, 5)]])
     """
     reward, concept = as_reward(game, reward), as_concept(concept)
-    temperature = None if temperature is None else _positive(temperature, "temperature")
+    temperature = None if temperature is None else above_zero(temperature, "temperature")
     given = {"objective": objective, "temperature": temperature}
     given |= {"episodes": episodes, "rule": rule, "recency": recency}
     options = {name: value for name, value in given.items() if value is not None}
@@ -89,9 +89,9 @@ def equilibria(
         game,
         reward,
         concept,
-        _positive(epsilon, "epsilon"),
-        None if limit is None else _whole(limit, 1, "limit"),
-        _whole(seed, 0, "seed"),
+        above_zero(epsilon, "epsilon"),
+        None if limit is None else whole(limit, "limit", 1),
+        whole(seed, "seed", 0),
         _deadline(timeout),
         options,
     )
@@ -238,18 +238,3 @@ def _deadline(timeout: Any) -> Deadline:
     if seconds < 0:
         raise InputError(f"timeout: must be at least 0 seconds, got {for_people(seconds)}")
     return Deadline(float(min(seconds, Fraction(10**9))))
-
-
-def _positive(value: Any, where: str) -> Fraction:
-    number = exact(value, where)
-    if number <= 0:
-        raise InputError(f"{where}: must be above 0, got {for_people(number)}")
-    return number
-
-
-def _whole(value: Any, least: int, where: str) -> int:
-    if not is_whole(value) or value < least:
-        raise InputError(
-            f"{where}: expected a whole number of at least {least}, got {quoted(value)}"
-        )
-    return int(value)

@@ -17,11 +17,11 @@ from mairl.solvers.continuation import Tracker
 from mairl.solvers.logit_curves import MarkovCurve
 from mairl.solvers.responses import evaluate
 from mairl.solvers.stages import FloatGame, FloatPolicy
+from verify.arguments import above_zero
 from verify.deadline import NEVER, Deadline
 from verify.errors import InputError, Undecided
 from verify.game import Game
 from verify.integers import Floats
-from verify.numbers import exact, for_people
 
 COLDEST = 1e-9  # as a share of the largest reward; below it floats cannot resolve the responses
 ATTEMPTS = 10
@@ -41,9 +41,7 @@ def logit(
     game: Game, reward: Any, *, temperature: Any, entropy: bool = False, deadline: Deadline = NEVER
 ) -> SoftEquilibrium:
     """The logit equilibrium, or with `entropy` the entropy-regularised one, in floats."""
-    model, heat = FloatGame.of(game, reward), exact(temperature, "temperature")
-    if heat <= 0:
-        raise InputError(f"temperature: must be above 0, got {for_people(heat)}")
+    model, heat = FloatGame.of(game, reward), above_zero(temperature, "temperature")
     largest = float(np.abs(model.reward).max())
     if heat < COLDEST * largest:
         raise InputError(

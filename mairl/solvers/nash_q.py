@@ -27,11 +27,11 @@ from mairl.progress import progress
 from mairl.solvers.pivoting import Table
 from mairl.solvers.stage_rules import Choice, StageRules
 from mairl.solvers.stages import FloatPolicy, float_reward
+from verify.arguments import whole
 from verify.deadline import NEVER, Deadline, OutOfTime
-from verify.errors import InputError, quoted, unknown_name
+from verify.errors import unknown_name
 from verify.game import Game
 from verify.integers import Floats
-from verify.names import is_whole
 
 RULES = ("steady", "welfare", "first", "second", "independent")
 LONGEST_EPISODE = 1000
@@ -68,10 +68,8 @@ def nash_q_learning(
         raise unknown_name("rule", rule, RULES, "rule")
     if recency is None:
         recency = 1 if game.terminal.any() else min(math.ceil(1 / (1 - game.discount)), 10**9)
-    numbers = {"episodes": (episodes, 1), "recency": (recency, 1), "seed": (seed, 0)}
-    for name, (value, least) in numbers.items():
-        if not is_whole(value) or value < least:
-            raise InputError(f"{name}: expected a whole number from {least}, got {quoted(value)}")
+    episodes, recency = whole(episodes, "episodes"), whole(recency, "recency")
+    seed = whole(seed, "seed", 0)
     table = float_reward(game, reward).reshape(game.n_players, game.n_states, -1)
     units = np.abs(table).max(axis=(1, 2), keepdims=True)
     units[units == 0] = 1

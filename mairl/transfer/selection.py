@@ -16,11 +16,11 @@ import numpy as np
 
 from mairl.feasible import FeasibleSet, Optimum, feasible_set, priors
 from mairl.transfer.demonstrations import Demonstration
+from verify.arguments import whole
 from verify.bellman import require_product
 from verify.errors import InputError, quoted, unknown_name
 from verify.game import Game
 from verify.lp import Limit
-from verify.names import is_whole
 from verify.numbers import Exact, exact, for_people
 from verify.play import as_policy, as_reward
 from verify.rationals import Rationals
@@ -82,8 +82,7 @@ def max_gap(
         raise InputError(f"share: must be from 0 to 1, got {for_people(part)}")
     if seed is None and part != 1:
         raise InputError("share: it belongs to the randomised form, so give a seed too")
-    if seed is not None and (not is_whole(seed) or seed < 0):
-        raise InputError(f"seed: expected a whole number from 0, got {quoted(seed)}")
+    seed = None if seed is None else whole(seed, "seed", 0)
     shape = (game.n_players, *game.shape)
     unused = [(own.signs == 0) & mask for own, mask in zip(play, game.available)]
     reward, margins, optima = Rationals.zeros(shape), [], []

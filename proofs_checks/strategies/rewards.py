@@ -18,10 +18,10 @@ from hypothesis.strategies import DrawFn, SearchStrategy
 
 from proofs_checks.strategies.tables import PAYOFFS, game_axes, pick, require_one_of, table
 from proofs_checks.strategies.transcript import PLAYERS, STATES
-from verify.errors import InputError, quoted
+from verify.arguments import above_zero
+from verify.errors import InputError
 from verify.game import Game
 from verify.integers import Integers
-from verify.numbers import exact
 from verify.play import JointPolicy, Policy, as_policy, as_reward, joint_table
 from verify.rationals import Rationals
 
@@ -56,9 +56,7 @@ def has_choice(game: Game) -> bool:
 
 
 def as_bound(bound: Any) -> Fraction | None:
-    if bound is not None and exact(bound, "bound") <= 0:
-        raise InputError(f"bound: must be above 0, got {quoted(bound)}")
-    return None if bound is None else exact(bound)
+    return None if bound is None else above_zero(bound, "bound")
 
 
 def draw_payoffs(draw: DrawFn, game: Game, values: Sequence[int] = PAYOFFS) -> Integers:

@@ -8,7 +8,8 @@ import numpy as np
 from hypothesis import strategies as st
 from hypothesis.strategies import DrawFn, SearchStrategy
 
-from proofs_checks.strategies.tables import pick, table, whole
+from proofs_checks.strategies.tables import pick, table
+from verify.arguments import whole
 from verify.bellman import require_product
 from verify.game import Game
 from verify.integers import Integers, Mask

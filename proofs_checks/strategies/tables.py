@@ -19,9 +19,9 @@ from hypothesis.strategies import DrawFn, SearchStrategy
 
 from proofs_checks.strategies import transcript
 from proofs_checks.strategies.transcript import STATES, Axis
-from verify.errors import InputError, quoted, unknown_name
+from verify.arguments import whole
+from verify.errors import unknown_name
 from verify.integers import Integers, Mask
-from verify.names import is_whole
 from verify.rationals import Rationals
 
 Option = TypeVar("Option")
@@ -114,12 +114,6 @@ def kinds_of(
 def require_one_of(word: object, known: Collection[str], where: str) -> None:
     if not isinstance(word, str) or word not in known:
         raise unknown_name("kind", word, known, where)
-
-
-def whole(value: object, name: str, least: int = 1) -> int:
-    if not is_whole(value) or (number := int(value)) < least:  # type: ignore[call-overload]
-        raise InputError(f"{name}: expected a whole number from {least} up, got {quoted(value)}")
-    return number
 
 
 def distributions(outcomes: int, *, kind: str = "any") -> SearchStrategy[Rationals]:

@@ -11,6 +11,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from verify.arguments import whole
 from verify.errors import InputError, quoted, unknown_name
 from verify.feasible import (
     conflicts,
@@ -37,7 +38,7 @@ from verify.feasible.subspaces import Unidentifiable
 from verify.feasible.system import Scope, System
 from verify.feasible.worst_case import WorstGap
 from verify.game import Game
-from verify.names import is_whole, listed
+from verify.names import listed
 from verify.numbers import Exact
 from verify.rationals import Rationals
 
@@ -132,7 +133,7 @@ class FeasibleSet:
 
     def sample(self, count: int = 1, *, seed: int = 0) -> list[Member]:
         """Random members, the same for the same seed. They are not uniformly distributed."""
-        _require_counts(count=count, seed=seed)
+        count, seed = whole(count, "count", 0), whole(seed, "seed", 0)
         worst_case.require_members(self.system, "sample")
         return draws.draw(self.system, count, seed)
 
@@ -220,7 +221,7 @@ class FeasibleSet:
         It is exact for up to three parameters, or if a player's pure policies times the states
         are at most `effort`. Otherwise it is a proven bracket.
         """
-        _require_counts(effort=effort)
+        effort = whole(effort, "effort", 0)
         experts = self.system.scopes[0].experts
         players = sorted({player for expert in experts for player in expert.players})
         expert = Expert.of(experts[0].game if game is None else game, policy, players=players)
@@ -276,12 +277,6 @@ class FeasibleSet:
     def smtlib(self, reward: Any = None) -> str:
         """SMT-LIB text that is satisfiable exactly if the reward (or any) is in the set."""
         return self.formula().smtlib(reward)
-
-
-def _require_counts(**values: int) -> None:
-    for name, value in values.items():
-        if not is_whole(value) or value < 0:
-            raise InputError(f"{name}: expected a whole number from 0, got {quoted(value)}")
 
 
 def _as_set(other: object, where: str) -> FeasibleSet:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial, reduce
 from typing import Any
 
+from verify.arguments import above_zero
 from verify.deadline import NEVER, Deadline, OutOfTime
 from verify.errors import InputError, Undecided, quoted, unknown_name
 from verify.numbers import exact, for_people, to_flint
@@ -320,6 +321,5 @@ def _named(names: Sequence[str], point: list[Real] | None) -> dict[str, Any] | N
 def _seconds(timeout: Any) -> float | None:
     if timeout is None or (isinstance(timeout, float) and timeout == math.inf):
         return None
-    if (seconds := exact(timeout, "timeout")) <= 0:
-        raise InputError(f"timeout: must be above 0, got {for_people(seconds)}")
+    seconds = above_zero(timeout, "timeout")
     return float(seconds) if seconds < 10**9 else None

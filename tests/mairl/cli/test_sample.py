@@ -34,8 +34,8 @@ def test_the_plan_foretells_each_rule(cli, grudge_file):
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        (("--epsilon", "0"), "epsilon must be positive"),
-        (("--delta", "5"), "delta must lie"),
+        (("--epsilon", "0"), "epsilon: must be above 0"),
+        (("--delta", "5"), "delta: must lie"),
         (("--pi-min", "0.1"), "only --rule printed"),
         (("--rule", "printed", "--method", "adaptive"), "uniformly"),
         (("--plan", "--budget", "9"), "leave out --budget"),

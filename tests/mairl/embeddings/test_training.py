@@ -116,7 +116,10 @@ except ImportError as error: print(error)"""
     done = subprocess.run(
         [sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True
     )
-    assert done.stdout == "(4, 4)\ntraining needs JAX and optax: pip install 'mairl[embeddings]'\n"
+    assert (
+        done.stdout
+        == "(4, 4)\ntraining needs JAX and optax: pip install '.[embeddings]' in a clone\n"
+    )
 
 
 @pytest.mark.parametrize(
@@ -169,7 +172,7 @@ GOOD = [([0, 1], [1, 0])] * 4
         (GOOD, "aaaa", {}, "at least two agents"),
         (GOOD, "abcd", {}, "no agent has two episodes"),
         (GOOD, "aabb", {"objective": "hybird"}, "did you mean 'hybrid'"),
-        (GOOD, "aabb", {"weight": -1}, "weight must be positive"),
+        (GOOD, "aabb", {"weight": -1}, "weight: must be above 0"),
         (GOOD, "aabb", {"n_actions": 1}, "actions include 1"),
         (GOOD, "aabb", {"seed": -1}, "seed must be"),
         (GOOD, "aabb", {"validation": GOOD}, "must be a pair"),

@@ -108,7 +108,7 @@ def test_a_log_that_contradicts_the_game(grudge_file, tmp_path):
         (["--unknown", "temptaton"], "did you mean 'temptation'"),
         (["--unknown", "patience"], "is in the discount"),
         (["--bound", 2], "2 is too small, as the reward of 'row'"),
-        (["--bound", "-1"], "bound must be positive"),
+        (["--bound", "-1"], "bound: must be above 0"),
         (["--delta", 1], "strictly between 0 and 1"),
         (["--slack", "much"], "slack"),
         (["--players", "rwo"], "unknown player 'rwo'"),

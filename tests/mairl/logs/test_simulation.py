@@ -58,9 +58,9 @@ def test_the_seed_and_the_start_decide(grudge_file):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"episodes": 0}, "episodes must be a whole number"),
+        ({"episodes": 0}, "episodes: expected a whole number"),
         ({"episodes": 10**9}, "limit of 200,000,000 steps"),
-        ({"steps": 2.5}, "steps must be a whole number"),
+        ({"steps": 2.5}, "steps: expected a whole number"),
         ({"tremble": 2}, "between 0 and 1"),
         ({"start": "fued"}, "did you mean 'feud'"),
         ({"seed": -1}, "seed"),

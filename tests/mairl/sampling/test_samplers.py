@@ -180,12 +180,12 @@ def test_damaged_files_are_refused(tmp_path, change, message):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"epsilon": 0}, "epsilon must be positive"),
+        ({"epsilon": 0}, "epsilon: must be above 0"),
         ({"epsilon": None}, "epsilon, a budget"),
         ({"epsilon": float("nan")}, "finite"),
-        ({"delta": 1}, "delta must lie"),
-        ({"bound": -1}, "bound must be positive"),
-        ({"budget": 1.5}, "budget must be a whole"),
+        ({"delta": 1}, "delta: must lie"),
+        ({"bound": -1}, "bound: must be above 0"),
+        ({"budget": 1.5}, "budget: expected a whole"),
         ({"seed": -1}, "seed"),
         ({"rule": "worst_row"}, "did you mean 'worst-row'"),
         ({"rule": "printed"}, "pi_min"),

@@ -146,7 +146,7 @@ def own_first(r, i):
             (8, 12),
         ),
     ],
-    ids=repr,
+    ids=["zero-sum", "common payoff", "state-only", "symmetric", "own-action-only"],
 )
 def test_structural_priors_mean_what_they_say(players, prior, holds, dimensions):
     game = mairl.Game(np.full((2, *[2] * players, 2), 0.5), 0.5)
