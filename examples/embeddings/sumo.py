@@ -12,7 +12,7 @@ FULL = {
     "settings": Settings(
         size=16, steps=700, trial_share=0.15, steps_per_episode=24, learning_rate=5e-3
     ),
-    "training": Training(rounds=40, shared_rounds=40, episodes=216, exploration=0.002),
+    "training": Training(rounds=60, shared_rounds=40, episodes=216, exploration=0.002),
     "test_matches": 2400,
 }
 
@@ -28,7 +28,7 @@ def setting(wrestlers, brief, seed):
 
 
 def population(brief):
-    wrestlers = ring.train_wrestlers(1 if brief else 200, np.random.default_rng(0))
+    wrestlers = ring.train_wrestlers(1 if brief else 250, np.random.default_rng(0))
     return functools.partial(setting, wrestlers, brief)
 
 
