@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import pickle
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any, Literal
 
@@ -17,7 +17,7 @@ from proofs_checks import chance, prover
 from proofs_checks.arithmetic import array, number
 from proofs_checks.claims import Claim, ClaimError, described
 from proofs_checks.model import Model
-from proofs_checks.statements import EMPTY, Closeness, Failure, PremiseUnmet, all_of
+from proofs_checks.statements import Closeness, Failure, PremiseUnmet, all_of
 from proofs_checks.strategies import Pair
 from verify.deadline import Deadline
 from verify.errors import InputError, Undecided
@@ -37,6 +37,7 @@ class Outcome:
     failure: Failure | None = None
     arguments: Sequence[Any] = ()
     risk: float = 0.0
+    by_z3: bool = False
 
 
 def as_arguments(drawn: Iterable[Any]) -> list[Any]:
@@ -102,14 +103,14 @@ def ask_z3(claim: Claim, build: prover.Builder, deadline: Deadline) -> Outcome |
         finding = prover.decide(claim.function, build, deadline)
     except Undecided:
         raise
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise ClaimError(f"on symbols, {_described(claim, error)}") from error
     if finding.arguments is None:
         return finding
     outcome = evaluate(claim, finding.arguments, chance.Simulation())
     if outcome.kind != "failed":
         raise Undecided("z3's counterexample was not confirmed in exact arithmetic")
-    return outcome
+    return replace(outcome, by_z3=True)
 
 
 def evaluate(claim: Claim, arguments: Sequence[Any], simulation: chance.Simulation) -> Outcome:
@@ -120,23 +121,27 @@ def evaluate(claim: Claim, arguments: Sequence[Any], simulation: chance.Simulati
         if not statement.holds:
             failure = statement.failure()
             return Outcome("failed", failure=failure, arguments=arguments, risk=simulation.risk)
-        if EMPTY in (remarks := tuple(sorted(statement.remarks()))):
+        if statement.is_empty:
             return Outcome("unmet")
+        remarks = tuple(sorted(statement.remarks()))
         closeness = max(statement.closeness(), default=None)
         return Outcome("held", remarks, closeness, risk=simulation.risk)
     except (PremiseUnmet, UnsatisfiedAssumption):
         return Outcome("unmet")
     except Undecided as error:
         return Outcome("undecided", (str(error),))
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         case = ", ".join(" ".join(repr(each).split())[:200] for each in arguments)
         raise ClaimError(f"{_described(claim, error)} (on {case})") from error
     finally:
         chance.current.reset(token)
 
 
-def _described(claim: Claim, error: Exception) -> str:
+def _described(claim: Claim, error: BaseException) -> str:
+    file = claim.function.__code__.co_filename
     if isinstance(error, gmpy2.InexactResultError):
         advice = InputError("a float would round the result; write Fraction(1, 2) for 0.5 or 1/2")
         error = advice.with_traceback(error.__traceback__)
-    return described(error, claim.function.__code__.co_filename)
+    if isinstance(error, AssertionError):
+        return f"{described(error, file)}; return or yield what you claim, in place of assert"
+    return described(error, file)

@@ -17,7 +17,8 @@ from hypothesis.strategies import SearchStrategy
 
 from proofs_checks.prover import Shape
 from proofs_checks.strategies import problems
-from proofs_checks.strategies.tables import require_one_of, whole
+from proofs_checks.strategies.tables import require_one_of
+from verify.arguments import whole
 from verify.errors import InputError, quoted
 
 if TYPE_CHECKING:
@@ -49,12 +50,12 @@ class Claim:
     every_reward: bool
     expect: str | None
 
-    __test__ = True
     __signature__ = inspect.Signature()  # so that pytest looks for no fixtures
 
     def __post_init__(self) -> None:
         self.__wrapped__, self.__doc__ = self.function, inspect.getdoc(self.function) or ""
         self.__name__, self.__module__ = self.function.__name__, self.function.__module__
+        self.__test__ = True  # on the class, pytest would try to collect that too
 
     @property
     def statement(self) -> str:
@@ -65,6 +66,7 @@ class Claim:
         """Put the claim on trial, with the options of `try_claims`."""
         from proofs_checks.trial import try_claims
 
+        __tracebackhide__ = True
         (result,) = try_claims([self], **options)
         if result.error:
             raise ClaimError(f"{self.name}: {result.error}")
@@ -175,4 +177,5 @@ def described(error: BaseException, file: str) -> str:
     """An error in one line, at the last line of this file that it passed through."""
     lines = [f.lineno for f in traceback.extract_tb(error.__traceback__) if f.filename == file]
     place = f"{Path(file).name}, line {lines[-1]}: " if lines else ""
-    return place + f"{type(error).__name__}: " * (not isinstance(error, InputError)) + str(error)
+    kind = "" if isinstance(error, InputError) else type(error).__name__
+    return place + ": ".join(filter(None, [kind, str(error)]))

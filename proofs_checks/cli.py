@@ -37,7 +37,13 @@ def _parser() -> argparse.ArgumentParser:
     add("claims", nargs="*", metavar="CLAIM", help="names, or .py files; by default the ledger")
     budget = parser.add_mutually_exclusive_group().add_argument
     budget("--cases", type=int, metavar="N", help="distinct cases for each claim")
-    budget("--deep", dest="cases", action="store_const", const=DEEP_CASES, help="100,000 cases")
+    budget(
+        "--deep",
+        dest="cases",
+        action="store_const",
+        const=DEEP_CASES,
+        help="100,000 cases: minutes for a claim, hours for the ledger",
+    )
     add("--seed", type=int, default=0, metavar="N", help="another seed draws other cases")
     add("--timeout", default=60, metavar="SECONDS", help="for each proof (default 60)")
     add("--jobs", type=int, default=1, metavar="N", help="processes; the results are the same")
@@ -59,8 +65,8 @@ def run(arguments: argparse.Namespace) -> Report:
 def _report(arguments: argparse.Namespace) -> Report:
     from mairl.files import write_atomically
     from proofs_checks import wording
-    from proofs_checks.strategies.tables import whole
     from proofs_checks.trial import try_claims
+    from verify.arguments import whole
 
     paths = [word for word in arguments.claims if word.endswith(".py") or os.sep in word]
     claims = _chosen(paths, [word for word in arguments.claims if word not in paths])
@@ -109,6 +115,8 @@ def _chosen(paths: Sequence[str], names: Sequence[str]) -> list[Claim]:
                 raise InputError(f"two claims are named {name!r}; give one another name=")
     for name in names:
         if _folded(name) not in known:
+            if os.path.isfile(f"{name}.py"):
+                raise InputError(f"unknown claim {name!r}; for the file, write {name}.py")
             raise unknown_name("claim", name, known, ", ".join(paths) or "the ledger")
     return list(dict.fromkeys(known[_folded(name)] for name in names)) or claims
 

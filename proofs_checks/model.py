@@ -10,7 +10,7 @@ from __future__ import annotations
 
 import itertools
 import operator
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property, reduce
 from typing import Any
 
@@ -269,7 +269,12 @@ class Model:
             best = resolvent(self.gamma, moves[states, plan], earned[states, plan])
 
     def __repr__(self) -> str:
-        return f"Model({self.S} states, actions {self.A}, discount {self.gamma})"
+        return f"Model({size_text(self.S, self.A)}, discount {self.gamma})"
+
+
+def size_text(states: int, actions: Sequence[int]) -> str:
+    counts = "x".join(map(str, actions))
+    return f"{states} state{'s' * (states > 1)}, {counts} action{'s' * (counts != '1')}"
 
 
 def _laws(given: Any, old: Table, name: str) -> Table:

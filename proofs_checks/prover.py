@@ -18,10 +18,10 @@ from gmpy2 import mpq
 
 from proofs_checks import terms
 from proofs_checks.arithmetic import ONE, ZERO, Table, array, number
-from proofs_checks.model import Model
+from proofs_checks.model import Model, size_text
 from proofs_checks.statements import PremiseUnmet, all_of
-from proofs_checks.strategies.tables import whole
 from proofs_checks.terms import Algebra, Condition
+from verify.arguments import whole
 from verify.deadline import Deadline
 from verify.errors import InputError, Undecided, quoted
 from verify.game import Game
@@ -103,11 +103,6 @@ class Shape:
         return build
 
 
-def size_text(states: int, actions: Sequence[int]) -> str:
-    counts = "x".join(map(str, actions))
-    return f"{states} state{'s' * (states > 1)}, {counts} action{'s' * (counts != '1')}"
-
-
 def free_rewards(arguments: Sequence[Any]) -> Builder:
     """Builds the same arguments, with a variable for each entry of each model's reward."""
 
@@ -184,7 +179,9 @@ def _branches(
             with algebra.in_use():
                 arguments = build(algebra.variable, algebra.assume)
                 inputs = len(algebra.meanings)
-                conclusion = all_of(function(*arguments)).holds
+                if (statement := all_of(function(*arguments))).is_empty:
+                    continue
+                conclusion = statement.holds
         except PremiseUnmet:
             continue
         except terms.OutOfVariables:

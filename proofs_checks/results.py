@@ -19,13 +19,15 @@ from verify.problem import Problem
 class Counterexample:
     """The claim's arguments by name: its games as `problems`, and the rest as `values` in text.
 
-    `error_rate` is 0 unless a simulated probability refuted the claim.
+    `error_rate` is 0 unless a simulated probability refuted the claim. `by_z3` says that z3 built
+    the case, so that it may lie outside what the strategies draw.
     """
 
     problems: Mapping[str, Problem]
     values: Mapping[str, str]
     failure: Failure
     error_rate: float = 0.0
+    by_z3: bool = False
 
     @property
     def problem(self) -> Problem:
@@ -108,6 +110,7 @@ class Result:
                 },
                 "values": dict(found.values),
                 "error_rate": found.error_rate,
+                "by_z3": found.by_z3,
             }
         return document
 

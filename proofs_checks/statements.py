@@ -10,8 +10,8 @@ import linecache
 import operator
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Generator, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -78,6 +78,11 @@ class Statement(ABC):
     @abstractmethod
     def failure(self) -> Failure: ...
 
+    @property
+    def is_empty(self) -> bool:
+        """It compares nothing, and so is no evidence."""
+        return False
+
     def closeness(self) -> Iterator[Closeness]:
         return iter(())
 
@@ -92,7 +97,9 @@ class Statement(ABC):
         return all_of([self, other])
 
     def __or__(self, other: Any) -> Statement:
-        return _Truth(terms.some([self.holds, all_of(other).holds]))
+        return _Either(self, all_of(other))
+
+    __rand__, __ror__ = __and__, __or__
 
     def __invert__(self) -> Statement:
         return _Truth(terms.negation(self.holds))
@@ -112,6 +119,15 @@ class _Truth(Statement):
 
     def failure(self) -> Failure:
         return Failure(False, "", True)
+
+
+class _Either(_Truth):
+    def __init__(self, first: Statement, second: Statement) -> None:
+        super().__init__(terms.some([first.holds, second.holds]))
+        self.first = first
+
+    def failure(self) -> Failure:
+        return replace(self.first.failure(), source=self.source)
 
 
 class Comparison(Statement):
@@ -150,12 +166,9 @@ class Comparison(Statement):
             if size := max(abs(lesser), abs(greater)):
                 yield NO_RATIO if self.is_sign else 1 + (lesser - greater) / size, lesser - greater
 
-    def remarks(self) -> Iterator[str]:
-        if not self.pairs:
-            yield EMPTY
-
-
-EMPTY = "compared no entries"
+    @property
+    def is_empty(self) -> bool:
+        return not self.pairs
 
 
 def _conjunction(test: Any, cases: Iterable[tuple[Any, ...]]) -> Any:
@@ -204,10 +217,11 @@ class All(Statement):
         return (each for part in self.parts for each in part.closeness())
 
     def remarks(self) -> Iterator[str]:
-        remarks = [set(part.remarks()) for part in self.parts]
-        if all(EMPTY in each for each in remarks):
-            return iter([EMPTY])
-        return iter(set().union(*remarks) - {EMPTY})
+        return iter({each for part in self.parts for each in part.remarks()})
+
+    @property
+    def is_empty(self) -> bool:
+        return all(part.is_empty for part in self.parts)
 
 
 class _Equivalence(Statement):
@@ -261,12 +275,20 @@ def all_of(parts: Any) -> Statement:
         return _Truth(parts if isinstance(parts, Condition) else bool(parts))
     if isinstance(parts, np.ndarray):
         parts = parts.ravel().tolist()
-    if isinstance(parts, str) or not isinstance(parts, Iterable):
+    if isinstance(parts, Generator):
+        parts = _with_returned(parts)
+    if isinstance(parts, str | Mapping) or not isinstance(parts, Iterable):
         raise InputError(
             f"expected a statement such as at_most(left, right), got {quoted(parts)}"
             + "; a claim must return or yield its statements" * (parts is None)
         )
     return All([all_of(part) for part in parts])
+
+
+def _with_returned(parts: Generator[Any, None, Any]) -> Iterator[Any]:
+    """All that it yields, and also what it returns, which a loop would drop."""
+    if (returned := (yield from parts)) is not None:
+        yield returned
 
 
 def assume(*premises: Any) -> None:

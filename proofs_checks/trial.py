@@ -21,8 +21,9 @@ from proofs_checks.cases import Outcome, ask_z3
 from proofs_checks.claims import Claim, ClaimError, described
 from proofs_checks.results import Counterexample, Proof, Result
 from proofs_checks.search import search
+from proofs_checks.slips import dropped_statement
 from proofs_checks.statements import NO_RATIO
-from proofs_checks.strategies.tables import whole
+from verify.arguments import whole
 from verify.deadline import Deadline
 from verify.errors import InputError, Undecided, quoted
 from verify.game import Game
@@ -69,8 +70,9 @@ def try_claims(
         raise InputError(f"timeout: must be above 0, got {quoted(timeout)}")
     seed, seconds = whole(seed, "seed", 0), float(exact(timeout))
     wanted = {each: each.cases if cases is None else whole(cases, "cases") for each in claims}
-    records = {each: _Record() for each in claims}
-    batches = [_Batch(each, min(wanted[each], _BATCH), f"{seed}", seconds) for each in records]
+    records = {each: _Record(error=dropped_statement(each.function)) for each in claims}
+    sound = [each for each, record in records.items() if not record.error]
+    batches = [_Batch(each, min(wanted[each], _BATCH), f"{seed}", seconds) for each in sound]
     round_number = 0
     while batches:
         before = {batch.claim: len(records[batch.claim].outcomes) for batch in batches}
@@ -112,7 +114,7 @@ def _run(batch: _Batch) -> _Record:
         record.outcomes = evidence.outcomes
     except ClaimError as error:
         record.error = str(error)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         record.error = f"drawing a case, {described(error, claim.function.__code__.co_filename)}"
     return record
 
@@ -144,7 +146,7 @@ def _counterexample(claim: Claim, outcome: Outcome) -> Counterexample:
             problems[name] = problem
         else:
             values[name] = _text(value)
-    return Counterexample(problems, values, outcome.failure, outcome.risk)
+    return Counterexample(problems, values, outcome.failure, outcome.risk, outcome.by_z3)
 
 
 def _problem_in(value: Any) -> Problem | None:
@@ -180,7 +182,8 @@ def _result(claim: Claim, record: _Record) -> Result:
         if undecided:
             error += f" and were decided; in {len(undecided):,}, {undecided[0].remarks[0]}"
         else:
-            error += '; draw cases that meet it, as problems(reward="feasible") does'
+            error += " and compared something; draw cases that meet it, as"
+            error += ' problems(reward="feasible") does for m.is_equilibrium'
     status = "proved" if record.proofs else "survived"
     return Result(
         claim.name,

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from proofs_checks.prover import size_text
+from proofs_checks.model import size_text
 from verify.play import JointPolicy
 from verify.problem import Problem
 
@@ -49,6 +49,8 @@ def details(result: Result) -> Iterator[str]:
 def counterexample(found: Counterexample) -> Iterator[str]:
     if found.failure.source:
         yield f"at: {found.failure.source}"
+    if found.by_z3:
+        yield "found by z3, which knows the premises given to assume but not a strategy's options"
     yield from case(found)
 
 
@@ -99,4 +101,5 @@ def totals(results: Sequence[Result]) -> str:
     statuses = [result.status for result in results]
     counts = (f"{statuses.count(status)} {status}" for status in sorted(set(statuses)))
     caveat = ' "Survived" is evidence, not a proof.' * ("survived" in statuses)
+    caveat += ' "Proved" holds only for the stated shape of game.' * ("proved" in statuses)
     return f"{', '.join(counts)}.{caveat}"

@@ -64,6 +64,7 @@ def largest_divergences(seen: list[Table], laws: list[Table]) -> tuple[float, fl
 @claim(
     problem_pairs(vary=["transitions", "policy"], max_players=2),
     name="definition-4.3-repaired",
+    also="definition-d.1-repaired",
     cases=CASES,
 )
 def definition_4_3_repaired(hat: Model, m: Model) -> Any:
@@ -181,7 +182,14 @@ def theorem_5_2(m: Model, epsilon: Any, delta: Any) -> Any:
     return at_most(used, math.ceil(sampling.printed_total(**settings)))
 
 
-@claim(runnable, accuracies, st.integers(0, 63), name="theorem-5.2-repaired", cases=15)
+@claim(
+    runnable,
+    accuracies,
+    st.integers(0, 63),
+    name="theorem-5.2-repaired",
+    also="theorem-d.3-repaired",
+    cases=15,
+)
 def theorem_5_2_repaired(m: Model, epsilon: Any, seed: int) -> Any:
     """`mairl.uniform_sampling` stops within the total that `mairl.sampling.plan` forecasts."""
     run = sound_run(m, epsilon, seed)

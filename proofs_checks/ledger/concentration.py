@@ -172,7 +172,14 @@ def outside_radius(counts: Table, law: Table, delta: Any) -> bool:
     return limit is not None and bool(math.prod((k / (N * p)) ** k for k, p in seen) > limit)
 
 
-@claim(laws, risks, st.integers(1, 16), name="theorem-5.1-repaired", cases=CASES // 2)
+@claim(
+    laws,
+    risks,
+    st.integers(1, 16),
+    name="theorem-5.1-repaired",
+    also="theorem-d.1-repaired",
+    cases=CASES // 2,
+)
 def theorem_5_1_repaired(law: Table, delta: Any, draws: int) -> Any:
     """With probability at least 1 - δ, KL(P̂ ‖ P) <= κ at all times.
 

@@ -122,7 +122,13 @@ def lemma_4_2_if(m: Model, other: Model) -> Any:
     return equal(built.W, built.V)
 
 
-@claim(problems(**IRREGULAR), st.integers(0, 3), name="lemma-4.2-repaired", cases=CASES // 2)
+@claim(
+    problems(**IRREGULAR),
+    st.integers(0, 3),
+    name="lemma-4.2-repaired",
+    also="lemma-c.3-repaired",
+    cases=CASES // 2,
+)
 def lemma_4_2_repaired(m: Model, shift: int) -> Any:
     """The feasible rewards are exactly V - γPV - A(s, aⁱ)·1{πⁱ(aⁱ|s) = 0} + Z, where A >= 0 and Z
     averages to 0 over the others' actions.

@@ -29,6 +29,8 @@ repaired statements.
 | proved | by z3, for all games of the stated shape; larger games were only searched |
 | survived | no counterexample among the cases tried, which is evidence and not a proof |
 
+A one-state game is a repeated game, so a proof for that shape says nothing about transitions.
+
 Tightness is how near a bound came to failing: 1 means that it was attained. To run one entry and
 save its counterexample as a game file, use `python -m proofs_checks NAME`. The notation is that of
 [claims](claims.md#the-model)."""
@@ -38,7 +40,8 @@ def render(results: Sequence[Result]) -> str:
     """The page, from a result for every claim of the ledger."""
     by_name = {result.name: result for result in results}
     rows = [
-        f"| [{name}](#{name.replace('.', '')}) | {', '.join(claim.also)} | {by_name[name].status} |"
+        f"| [{name}](#{name.replace('.', '')}) | {', '.join(claim.also)}"
+        f" | {_status(by_name[name])} |"
         for name, claim in CLAIMS.items()
     ]
     summary = "\n".join(["| claim | also | status |", "| --- | --- | --- |", *rows])
@@ -49,6 +52,11 @@ def render(results: Sequence[Result]) -> str:
         for claim in claims:
             blocks += _entry(claim, by_name[claim.name])
     return "\n\n".join(blocks) + "\n"
+
+
+def _status(result: Result) -> str:
+    shapes = " and for ".join(proof.shape for proof in result.proofs)
+    return f"{result.status} for {shapes}" if shapes else result.status
 
 
 def _entry(claim: Claim, result: Result) -> Iterator[str]:

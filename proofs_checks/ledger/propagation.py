@@ -96,7 +96,7 @@ def propagated(m: Model, hat: Model, bound: Any = None) -> Model:
     return hat.replace(R=found.reward)
 
 
-@claim(estimated, name="theorem-4.1-repaired", cases=CASES // 2)
+@claim(estimated, name="theorem-4.1-repaired", also="theorem-c.2-repaired", cases=CASES // 2)
 def theorem_4_1_repaired(m: Model, hat: Model) -> Any:
     """Each feasible R has an R̂, feasible for the estimate, with |R - R̂| <= γ|(P - P̂)V| +
     TV(π⁻ⁱ, π̂⁻ⁱ)·span Q(s, aⁱ, ·) + |D(s, aⁱ)|·1{πⁱ = 0 < π̂ⁱ} in every entry.
@@ -161,9 +161,18 @@ def lemma_4_3(m: Model, hat: Model) -> Any:
         yield at_most(deviates.V[i] - obeys.V[i], bound)
 
 
-@claim(solved_estimate, name="lemma-4.3-repaired", cases=CASES, prove=TWO_BY_TWO)
+@claim(
+    solved_estimate,
+    name="lemma-4.3-repaired",
+    also="lemma-c.4-repaired",
+    cases=CASES,
+    prove=TWO_BY_TWO,
+)
 def lemma_4_3_repaired(m: Model, hat: Model) -> Any:
-    """With d = R - R̂ + γ(P - P̂)V and w under P̂, V(π̃) - V(π̂) <= Σ w̃·d̃ - Σ ŵ·d̂."""
+    """With d = R - R̂ + γ(P - P̂)V and w under P̂, V(π̃) - V(π̂) <= Σ w̃·d̃ - Σ ŵ·d̂.
+
+    With one state P̂ = P, so the proof does not reach the term in P - P̂. That was only searched.
+    """
     assume(hat.is_equilibrium)
     for i in m.players:
         (obeys, _), (deviates, _) = worlds = in_both_worlds(m, hat, i)

@@ -47,6 +47,12 @@ def test_one_entry_of_the_ledger_by_its_other_name(run):
     assert not Path("counterexamples").exists()
 
 
+def test_a_claim_that_exits_is_an_error_and_the_others_still_run(run):
+    Path("exits.py").write_text(CLAIMS.replace('print("thinking")', "raise SystemExit(0)"))
+    code, out, _ = run("exits.py")
+    assert code == 2 and "too-good: error" in out and "true-bound: survived" in out
+
+
 def test_proofs_are_exported(run):
     assert run("lemma-4.1", "--cases", "5", "--smtlib", "proofs")[0] == 0
     assert "(check-sat)" in Path("proofs/lemma-4.1.1.smt2").read_text()
@@ -56,6 +62,7 @@ def test_proofs_are_exported(run):
     ("text", "words", "message"),
     [
         ("", ["lemma-42"], "did you mean 'lemma-4.2'"),
+        ("", ["mine"], "for the file, write mine.py"),
         ("", ["missing.py"], "missing.py: no such file"),
         ("x = 1", ["bad.py"], "no function marked with @claim"),
         ("\ndef f(:", ["bad.py"], "bad.py, line 2"),

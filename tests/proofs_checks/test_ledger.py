@@ -52,6 +52,12 @@ def test_no_status_has_changed(tmp_path, capsys):
     assert lasting_lines(tmp_path / "page.md") == lasting_lines(PAGE), "regenerate docs/ledger.md"
 
 
+def test_a_repair_goes_by_each_number_of_its_result():
+    for name, printed in CLAIMS.items():
+        if repair := CLAIMS.get(f"{name}-repaired"):
+            assert {f"{other}-repaired" for other in printed.also} <= set(repair.also)
+
+
 def pennies(second=("1/2", "1/2")):
     payoffs = [[1, -1], [-1, 1]], [[-1, 1], [1, -1]]
     return Model.of(mairl.normal_form(*payoffs, policy=[["1/2", "1/2"], second]))

@@ -1,5 +1,6 @@
 """Search, proof and their honesty, on claims whose truth is known."""
 
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 
@@ -8,6 +9,7 @@ import z3
 from hypothesis import strategies as st
 
 import mairl
+import proofs_checks
 from proofs_checks import (
     ClaimError,
     Draws,
@@ -66,6 +68,40 @@ def test_wide_ranges_are_tried_at_their_edges():
     assert found.values == {"k": "0"}
 
 
+def drops_a_statement(m):
+    at_most(m.gap, -1)
+    return at_least(m.gap, 0)
+
+
+def drops_some_in_a_loop(m):
+    yield at_least(m.gap, 0)
+    for i in m.players:
+        [proofs_checks.equal(V, 0) & True for V in m.V[i]]
+
+
+def drops_a_comparison(m):
+    m.gap < 0  # noqa: B015
+    return True
+
+
+def asserts(m):
+    assert m.gap < 0
+
+
+def test_what_a_generator_returns_is_claimed_too():
+    def both(m):
+        yield at_least(m.gap, 0)
+        return at_most(m.gap, -1)
+
+    assert claim(tiny, cases=5)(both).run().counterexample.failure.right == -1
+
+
+def test_a_failed_alternative_shows_its_sides_and_its_line():
+    either = claim(st.integers(0, 9))(lambda k: (k < 2) | at_most(k, 3) | at_least(k, 5))
+    failure = either.run().counterexample.failure
+    assert (failure.left, failure.right) == (4, 3) and "at_least(k, 5)" in failure.source
+
+
 @pytest.mark.parametrize(
     ("function", "message"),
     [
@@ -77,6 +113,12 @@ def test_wide_ranges_are_tried_at_their_edges():
         (lambda m: m.R.fill(0), "read-only"),
         (lambda m: None, "must return or yield"),
         (lambda m, other: True, "missing 1 required"),
+        (lambda m: sys.exit(0), r"SystemExit: 0 \(on Model\(1 state, 2x2 actions"),
+        (lambda m: {True: at_most(1, 0)}, "expected a statement"),
+        (drops_a_statement, r"line \d+: at_most\(m.gap, -1\) is never checked"),
+        (drops_some_in_a_loop, r"proofs_checks.equal.* is never checked"),
+        (drops_a_comparison, "m.gap < 0 is never checked"),
+        (asserts, "in place of assert"),
     ],
 )
 def test_what_was_not_tried_does_not_survive(function, message):
@@ -168,6 +210,21 @@ def test_an_empty_proof_is_an_error():
 
     with pytest.raises(ClaimError, match="a proof would be empty"):
         claim(cases=20, prove=Shape((2, 2)))(of_three_players).run()
+
+
+def test_a_shape_on_which_nothing_is_compared_is_not_proved():
+    def of_later_states(m):
+        return at_most(m.V[:, 1:], m.W[:, 1:])
+
+    with pytest.raises(ClaimError, match="a proof would be empty"):
+        claim(problems(states=2), cases=5, prove=Shape((2, 2)))(of_later_states).run()
+
+
+def test_a_counterexample_from_outside_the_strategy_says_so():
+    feasible = claim(problems(reward="feasible"), cases=5, prove=Shape())
+    outside, drawn = try_claims([feasible(lambda m, k=k: equal(m.gap, k)) for k in (0, 1)])
+    assert "not a strategy's options" in str(outside) and "z3" not in str(drawn)
+    assert outside.document()["counterexample"]["by_z3"] is True
 
 
 def test_an_unsettled_proof_is_not_called_proved():
