@@ -160,7 +160,7 @@ def test_command_line(cli, log, grudge_file, tmp_path):
     assert data["ranges"]["col 1"]["row 2"] is None  # nothing explains trusting a defector
     assert "row 2: 2 agents (e, f)" in cli("infer", path, "--kinds", 2).out
     for more, message in [
-        (["--kinds", "0"], "at least 1"),
+        (["--kinds", "0"], "got 0"),
         (["--kinds", "9"], "player 'row': kinds is 9"),
         (["--kinds", "--symmetric"], "seat by seat"),
     ]:

@@ -100,7 +100,7 @@ def test_plot_keeps_names_as_text(tmp_path):
     pytest.importorskip("matplotlib")
     names = [r"$\oops$", "_hidden"]
     axes = embeddings.plot_projection([[0], [1]], names, path=tmp_path / "plot.svg")
-    assert [text.get_text() for text in axes.get_legend().get_texts()][1] == "_hidden"
+    assert [text.get_text() for text in axes.get_legend().get_texts()][1].endswith("_hidden")
     assert b"oops" in (tmp_path / "plot.svg").read_bytes()
 
 

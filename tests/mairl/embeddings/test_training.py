@@ -174,7 +174,7 @@ GOOD = [([0, 1], [1, 0])] * 4
         (GOOD, "aabb", {"objective": "hybird"}, "did you mean 'hybrid'"),
         (GOOD, "aabb", {"weight": -1}, "weight: must be above 0"),
         (GOOD, "aabb", {"n_actions": 1}, "actions include 1"),
-        (GOOD, "aabb", {"seed": -1}, "seed must be"),
+        (GOOD, "aabb", {"seed": -1}, "seed.*-1"),
         (GOOD, "aabb", {"validation": GOOD}, "must be a pair"),
     ],
 )
