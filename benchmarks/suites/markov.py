@@ -1,6 +1,6 @@
-"""mairl's time runs from the arrays to a result whose gap is proven to be at most 1e-9. Against
-sGameSolver, both times are means over the same seeds. It is timed after its imports, gives an
-unproven float policy, and is credited on each seed with the quicker of its two homotopies; a run
+"""CPU times of one run; mairl's is from the arrays to a result whose gap is proven to be at most
+1e-9. Against sGameSolver, both are means over the same seeds. It is timed after its imports, gives
+an unproven float policy, and is credited on each seed with the quicker of its two homotopies; a run
 is stopped at a cap, and counts as the cap. The floor for Shapley iteration is plain value iteration
 to the same accuracy with one HiGHS LP a sweep.
 
@@ -11,11 +11,12 @@ sGameSolver needs an environment of its own. In it, run
 
 import json
 import os
+import signal
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from fractions import Fraction
 from functools import partial
 from pathlib import Path
@@ -28,7 +29,7 @@ from scipy.sparse import block_diag
 
 import mairl
 from benchmarks.games import Arrays, standard
-from benchmarks.harness import Row, best_time, command_time
+from benchmarks.harness import Row, command_time
 from mairl.catalog.grids import WORLDS
 from mairl.grids import GridWorld
 from mairl.transfer import max_gap, max_margins, transfer
@@ -39,10 +40,10 @@ SEEDS = 100
 
 
 def solve(arrays: Arrays, reward: Any = None, **options: Any) -> tuple[float, bool]:
-    """The time taken, and whether an equilibrium was found."""
-    start = time.perf_counter()
+    """The CPU time taken, and whether an equilibrium was found."""
+    start = time.process_time()
     found = mairl.equilibria(arrays.game(), arrays.reward if reward is None else reward, **options)
-    return time.perf_counter() - start, bool(found)
+    return time.process_time() - start, bool(found)
 
 
 def sgamesolver(arrays: Arrays, cap: float) -> tuple[float, float | None]:
@@ -54,10 +55,11 @@ def sgamesolver(arrays: Arrays, cap: float) -> tuple[float, float | None]:
         np.savez(path, transitions=transitions, reward=reward, discount=float(arrays.discount))
         for homotopy in ("LogTracing", "QRE"):
             words = [os.environ["SGAMESOLVER_PYTHON"], str(PEER_SCRIPT), str(path), homotopy]
-            try:
-                done = subprocess.run(words, capture_output=True, check=True, timeout=best + 2)
-            except subprocess.TimeoutExpired:
+            alone = os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
+            done = subprocess.run([*words, str(best)], capture_output=True, env=alone)
+            if done.returncode == -signal.SIGPROF:
                 continue
+            done.check_returncode()
             result = json.loads(done.stdout.splitlines()[-1])
             if result["policy"] and result["seconds"] < best:
                 policy = np.maximum(result["policy"], 0)
@@ -68,7 +70,7 @@ def sgamesolver(arrays: Arrays, cap: float) -> tuple[float, float | None]:
 
 def stationary_rows(states: int, compared: int, cap: float) -> Iterator[Row]:
     games = [standard(states, seed=seed) for seed in range(SEEDS)]
-    times, found = zip(*map(solve, games))
+    times, found = zip(*map(partial(solve, timeout=None), games))
     job, theirs, capped, note = f"one stationary equilibrium, {states} states", None, False, ""
     if "SGAMESOLVER_PYTHON" in os.environ:
         seconds, gaps = zip(*(sgamesolver(arrays, cap) for arrays in games[:compared]))
@@ -97,6 +99,12 @@ def value_iteration(arrays: Arrays) -> None:
         change, values = np.ptp(worth - values), worth
 
 
+def cpu_time(work: Callable[[], object]) -> float:
+    start = time.process_time()
+    work()
+    return time.process_time() - start
+
+
 def single(job: str, arrays: Arrays, reward: Any = None, **options: Any) -> Row:
     seconds, found = solve(arrays, reward, **options)
     return Row(job, seconds, note="" if found else "not found in this time")
@@ -118,12 +126,12 @@ def transfer_rows(side: int) -> Iterator[Row]:
         ),
     }
     for name, work in jobs.items():
-        yield Row(f"{name}, {size}", best_time(work, budget=0.5))
+        yield Row(f"{name}, {size}", cpu_time(work))
 
 
 def rows() -> Iterator[Row]:
     solve(standard(10, seed=SEEDS))  # loads SciPy
-    yield from stationary_rows(20, compared=8, cap=10)
+    yield from stationary_rows(20, compared=6, cap=10)
     yield from stationary_rows(72, compared=1, cap=15)
     yield single("the same, 200 states", standard(200), timeout=15)
     yield single("the same, 720 states", standard(720), timeout=20)
@@ -133,10 +141,8 @@ def rows() -> Iterator[Row]:
         arrays = standard(states)
         opposed = np.stack([arrays.reward[0], -arrays.reward[0]])
         ours, job = solve(arrays, opposed)[0], f"zero-sum value, proven, {states:,} states"
-        if states < 1000:
-            yield Row(
-                job, ours, "value iteration", best_time(partial(value_iteration, arrays), repeats=1)
-            )
+        if states < 100:
+            yield Row(job, ours, "value iteration", cpu_time(partial(value_iteration, arrays)))
         else:
             yield Row(job, ours)
     for states in (72, 720):
@@ -144,9 +150,9 @@ def rows() -> Iterator[Row]:
     for name in ("hu-wellman-1", "grid"):
         world = WORLDS[name]
         learn = partial(mairl.equilibria, world.game, world.reward, method="nash-q")
-        yield Row(f"Nash Q-learning, 5,000 episodes, {name}", best_time(learn, repeats=2))
+        yield Row(f"Nash Q-learning, 5,000 episodes, {name}", cpu_time(learn))
     world = GridWorld(15, 15, [0, 14], [224, 210], slips={"up": 0.1})
-    build = best_time(lambda: world.replace().problem(), repeats=1)
+    build = cpu_time(world.problem)
     yield Row("building a slippery 15x15 grid, 50,400 states", build)
     yield from transfer_rows(3)
     yield from transfer_rows(5)
