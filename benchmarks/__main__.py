@@ -1,7 +1,6 @@
-"""Run the suites named, or all of them, and rewrite docs/performance.md."""
+"""Run the suites named, or all, and rewrite the performance page and the headlines."""
 
 import argparse
-import inspect
 import json
 from dataclasses import asdict
 from importlib import import_module
@@ -29,12 +28,12 @@ def main() -> None:
             rows.append(asdict(row))
         result = {
             "title": suite.TITLE,
-            "method": inspect.getdoc(suite),
             "machine": page.machine(),
             "rows": rows,
         }
         (HERE / "results" / f"{name}.json").write_text(json.dumps(result, indent=1) + "\n")
-    page.PAGE.write_text(page.render())
+    page.PAGE.write_text(page.render(), "utf-8")
+    page.README.write_text(page.with_headlines(page.README.read_text("utf-8")), "utf-8")
 
 
 if __name__ == "__main__":

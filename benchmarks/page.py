@@ -1,14 +1,37 @@
 """docs/performance.md, written from the stored results."""
 
+import ast
 import json
 import os
 import platform
 from pathlib import Path
+from typing import Any
 
 from benchmarks.harness import Row
 
 HERE = Path(__file__).parent
 PAGE = HERE.parent / "docs" / "performance.md"
+README = HERE.parent / "README.md"
+ORDER = [
+    "certify",
+    "files",
+    "feasible",
+    "equilibria",
+    "markov",
+    "sampling",
+    "logs",
+    "claims",
+    "teaching",
+]
+HEADLINES = [  # suite, job, peer
+    ("certify", "exact gap, 72 states", "Storm"),
+    ("certify", "exact gap, 1,000 states", "FLINT"),
+    ("certify", "float gap, 100,000 states", "QuantEcon"),
+    ("feasible", "certified optimum, 300 states", "QSopt-ex"),
+    ("equilibria", "all extreme, 16x16, seed 0", "lrsnash"),
+    ("markov", "one stationary equilibrium, 20 states", "sGameSolver"),
+    ("teaching", "conditions, 30 states", "SymPy DomainMatrix"),
+]
 INTRODUCTION = """# Performance
 
 `python -m benchmarks` measures everything here and rewrites this page; `python -m benchmarks SUITE`
@@ -18,7 +41,8 @@ the peer's figure over ours, so above 1 mairl is ahead. Peers install with
 
 The *standard game* has two players with four actions each, three random successors per joint
 action with probabilities in tenths, integer rewards from -9 to 9, full-support policies in
-twelfths, and γ = 9/10.
+twelfths, and γ = 9/10. The targets for learning stand with their experiments, under
+[transfer](transfer.md) and [the three populations](populations.md).
 """
 
 
@@ -35,33 +59,76 @@ def figure(value: float) -> str:
     return f"{float(f'{value:.3g}'):,.0f}" if 100 <= value < 1e9 else f"{value:.3g}"
 
 
+def is_met(row: Row) -> bool | None:
+    if row.target is None or row.theirs is None:
+        return None
+    return row.theirs >= row.target * row.ours
+
+
+def ratio(row: Row) -> str:
+    if row.theirs is None or not row.ours:
+        return ""
+    return f"{'over ' * row.capped}{figure(row.theirs / row.ours)}x"
+
+
 def line(row: Row) -> str:
-    theirs = ratio = target = ""
-    if row.theirs is not None:
-        more = "over " * row.capped
-        theirs = f"{more}{figure(row.theirs)} {row.unit}"
-        ratio = f"{more}{figure(row.theirs / row.ours)}x" if row.ours else ""
+    theirs = "" if row.theirs is None else f"{'over ' * row.capped}{figure(row.theirs)} {row.unit}"
+    target = ""
     if row.target is not None:
         wanted = (
             f"{figure(row.target)}x" if row.target >= 1 else f"within {figure(1 / row.target)}x"
         )
-        if row.theirs is None:
-            target = f"{wanted}: peer not installed"
-        else:
-            target = f"{wanted}: {'met' if row.theirs >= row.target * row.ours else '**missed**'}"
-    cells = [row.job, f"{figure(row.ours)} {row.unit}", row.peer, theirs, ratio, target, row.note]
+        outcome = {True: "met", False: "**missed**", None: "peer not installed"}[is_met(row)]
+        target = f"{wanted}: {outcome}"
+    ours = f"{figure(row.ours)} {row.unit}"
+    return table_line([row.job, ours, row.peer, theirs, ratio(row), target, row.note])
+
+
+def table_line(cells: list[str]) -> str:
     return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
 
 
+def table(heads: str, lines: list[str]) -> str:
+    names = heads.split(", ")
+    return "\n".join([table_line(names), table_line(["---"] * len(names)), *lines])
+
+
+def results() -> dict[str, dict[str, Any]]:
+    stored = {path.stem: json.loads(path.read_text()) for path in (HERE / "results").glob("*.json")}
+    order = sorted(
+        stored, key=lambda name: (ORDER.index(name) if name in ORDER else len(ORDER), name)
+    )
+    return {
+        name: stored[name] | {"rows": [Row(**row) for row in stored[name]["rows"]]}
+        for name in order
+    }
+
+
 def render() -> str:
-    sections = [INTRODUCTION]
-    for path in sorted((HERE / "results").glob("*.json")):
-        result = json.loads(path.read_text())
-        head = [
-            "| job | mairl | peer or floor | theirs | ratio | target | note |",
-            "| --- " * 7 + "|",
-        ]
-        table = "\n".join(head + [line(Row(**row)) for row in result["rows"]])
-        measured = f"Suite `{path.stem}`, on {result['machine']}."
-        sections.append(f"## {result['title']}\n\n{result['method']}\n\n{measured}\n\n{table}\n")
-    return "\n".join(sections)
+    sections, rows = [], []
+    for name, result in results().items():
+        rows += result["rows"]
+        method = ast.get_docstring(ast.parse((HERE / "suites" / f"{name}.py").read_text("utf-8")))
+        heads = "job, mairl, peer or floor, theirs, ratio, target, note"
+        measured = f"Suite `{name}`, on {result['machine']}."
+        body = table(heads, list(map(line, result["rows"])))
+        sections.append(f"## {result['title']}\n\n{method}\n\n{measured}\n\n{body}\n")
+    missed = [f"- {row.job}, against {row.peer}\n" for row in rows if is_met(row) is False]
+    met = sum(is_met(row) is True for row in rows)
+    tally = f"Of {met + len(missed)} targets, {met} are met." + " These are missed:\n" * bool(
+        missed
+    )
+    return "\n".join([INTRODUCTION, f"{tally}\n{''.join(missed)}", *sections])
+
+
+def with_headlines(readme: str) -> str:
+    """The README, with its table of headline figures brought up to date."""
+    lines, stored = [], results()
+    for suite, job, peer in HEADLINES:
+        row = next(
+            r for r in stored[suite]["rows"] if r.job.startswith(job) and r.peer.startswith(peer)
+        )
+        lines.append(table_line([row.job, f"{figure(row.ours)} {row.unit}", row.peer, ratio(row)]))
+    before, marked = readme.split("<!-- headlines -->\n")
+    after = marked[marked.index("<!-- end -->") :]
+    return f"{before}<!-- headlines -->\n{table('job, mairl, peer, times faster', lines)}\n{after}"

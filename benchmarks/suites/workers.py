@@ -15,6 +15,8 @@ from unittest import mock
 import mairl
 from benchmarks import games
 from benchmarks.harness import Row
+from proofs_checks import try_claims
+from proofs_checks.ledger import CLAIMS
 
 TITLE = "Two workers"
 
@@ -32,9 +34,15 @@ def sweep(executor: Executor | None, count: int = 2000) -> Any:
     ]
 
 
+def deep_run(executor: Executor | None, count: int = 4000) -> Any:
+    (result,) = try_claims([CLAIMS["theorem-5.1-values-repaired"]], cases=count, executor=executor)
+    return repr(result)
+
+
 JOBS: dict[str, Callable[..., Any]] = {
     "48 rewards for a game of 300 states": rewards,
     "a sweep of 2,000 settings of the grudge game": sweep,
+    "4,000 cases of one claim": deep_run,
 }
 
 
