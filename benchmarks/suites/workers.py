@@ -34,7 +34,7 @@ def sweep(executor: Executor | None, count: int = 2000) -> Any:
     ]
 
 
-def deep_run(executor: Executor | None, count: int = 4000) -> Any:
+def deep_run(executor: Executor | None, count: int = 12_500) -> Any:
     (result,) = try_claims([CLAIMS["theorem-5.1-values-repaired"]], cases=count, executor=executor)
     return repr(result)
 
@@ -42,7 +42,7 @@ def deep_run(executor: Executor | None, count: int = 4000) -> Any:
 JOBS: dict[str, Callable[..., Any]] = {
     "48 rewards for a game of 300 states": rewards,
     "a sweep of 2,000 settings of the grudge game": sweep,
-    "4,000 cases of one claim": deep_run,
+    "12,500 cases of one claim": deep_run,
 }
 
 
