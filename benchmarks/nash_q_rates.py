@@ -2,7 +2,7 @@
 
     python -m benchmarks.nash_q_rates [RUNS]
 
-prints the table of docs/markov-games.md, with the published settings and seeds from 0.
+prints the measured rates of docs/markov-games.md, with the published settings and seeds from 0.
 """
 
 import sys
