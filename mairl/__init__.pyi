@@ -9,6 +9,7 @@ from . import plots as plots
 from . import sampling as sampling
 from . import solvers as solvers
 from . import teaching as teaching
+from . import transfer as transfer
 from .batches import certify_all as certify_all
 from .batches import sweep as sweep
 from .checking import Check as Check
