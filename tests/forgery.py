@@ -126,7 +126,7 @@ def _true_gaps(stated):
         moves,
         _numbers(block["discount"])[()],
         start=start,
-        terminal=block["terminal"],
+        terminal=set(block["terminal"]),
         available=available,
     )
     ((form, tables),) = policy_block.items()

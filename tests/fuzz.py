@@ -66,7 +66,10 @@ def certificates(draw, originals=forgery.originals()):  # noqa: B008
     def case():
         forged = forgery.altered(draw.choice(originals), draw)
         checker.check(forged)
-        assert forgery.holds(forged), forged
+        try:
+            assert forgery.holds(forged), forged
+        except mairl.InputError as error:  # it must not pass for a rejection
+            raise AssertionError(forged) from error
 
     return case
 

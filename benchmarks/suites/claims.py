@@ -5,6 +5,9 @@ same strategies and claims, with 1,000 examples and `target` on the same measure
 A case is the exact gap and one-step gap of a standard game, compared; generation is not timed,
 except in the row that says so. Times are CPU seconds, but for the two commands.
 Nothing needs installing.
+
+Claims compute on dense tables of exact numbers, which suits the small games that they are for and
+is slower than `certify` on larger ones.
 """
 
 import sys

@@ -4,6 +4,9 @@ equal ours. pygambit is timed in its solver alone, in rational arithmetic where 
 and is stopped after a cap.
 
 Peers: `apt-get install lrslib` and `pip install pygambit==17.0.0b2`.
+
+Where mairl trails, it proves what the peer does not: `enumpoly` and HiGHS give unproven floats, and
+with payoffs of 0 and 1 most of the time goes on certifying each of hundreds of equilibria.
 """
 
 import importlib.util

@@ -8,6 +8,10 @@ No peer answers the other questions, so they stand beside that float LP as a flo
 
 To install the peers: `micromamba install -c conda-forge soplex` and `apt-get install qsopt-ex`.
 Both `soplex` and `esolver` must be on the PATH.
+
+Those more than 3x from that floor do more than it. Each LP is built and proven in exact numbers,
+which is most of the cost in small games. Ranges, conflicts, dimensions, random members, the 2-norm
+and the worst gap take many LPs each, and the other norms add a column or two for every entry.
 """
 
 import re

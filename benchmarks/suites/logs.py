@@ -4,6 +4,9 @@
 The grudge game is played with trembles. The 72-state game is the standard one with one unknown,
 in a fully mixed equilibrium. We know of no other tool that gives such ranges, so they stand beside
 the exact ranges of the true game, which have no uncertainty to deal with.
+
+With `step` and agent ids, few rows are alike, so counting them costs more than parsing them.
+`read_log` keeps and checks every row, and `simulate` has to play the steps before it writes them.
 """
 
 import sys

@@ -4,6 +4,10 @@ The games have 72 states and 16 joint actions. The grids are the catalogue's, wi
 experts. In the dense game, each row and each policy is drawn uniformly from its simplex. The peer
 is the printed rule's count for 72 x 16 rows. Times stand beside a floor, since we know of no other
 implementation. The PettingZoo row needs `pip install pettingzoo`.
+
+A run is far above one float gap because it evaluates its bound in every round, and the occupancy
+rule's bound inverts an S x S matrix and solves a decision problem per player. The exact bounds
+solve several linear systems where one gap solves two. The command also runs the sampler.
 """
 
 import sys

@@ -5,6 +5,9 @@ on [0, 1). It runs in its own process, after its imports, and is stopped after 4
 script is SymPy at its best: `DomainMatrix.solve_den` over polynomials, then `Poly.intervals` to
 isolate the roots, which is less than the whole job. Explanations, pictures and commands have no
 peer, so they stand beside a floor. SymPy and matplotlib are all that this needs.
+
+A gap plot is above its floor because each of its points is a certification, and an explanation
+because it writes out exact numbers that `certify` does not need.
 """
 
 import signal
