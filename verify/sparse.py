@@ -64,7 +64,7 @@ class SparseRows:
         from scipy.sparse import csr_array
 
         indptr = self.indptr.astype(self.indices.dtype) if len(self.data) < 2**31 else self.indptr
-        return csr_array((entries, self.indices, indptr), shape=self.shape)
+        return csr_array((entries, np.ascontiguousarray(self.indices), indptr), shape=self.shape)
 
     def dense_with(self, entries: NDArray[Any]) -> NDArray[Any]:
         dense = np.zeros(self.shape, dtype=entries.dtype)
