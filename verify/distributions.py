@@ -96,7 +96,7 @@ def distributions(
 def _row_sums(floats: Floats, indptr: Integers) -> Floats:
     width = len(floats) // (len(indptr) - 1)
     if (np.diff(indptr) == width).all():  # several times faster
-        return floats.reshape(-1, width) @ np.ones(width)
+        return np.einsum("rk->r", floats.reshape(-1, width))
     return segment_reduce(np.add, floats, indptr, 0)
 
 

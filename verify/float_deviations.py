@@ -10,6 +10,9 @@ from verify.bellman import OBEY, in_player_order, own_first
 from verify.float_mdp import Chain, FloatPlay, Recurrence, centred, noise, span
 from verify.integers import Floats, Integers
 
+# Above this residual plans still change, and quick plain sweeps beat building their chains.
+_UNSETTLED = 1e-3
+
 
 class FloatDeviations:
     """One player's decision problem: discounted transitions for each action, state and signal."""
@@ -44,6 +47,9 @@ class FloatDeviations:
             is_stuck = stalls > 2 or not rounds_left or not size < math.inf
             if size <= max(tolerance, 4 * margin) or is_stuck:
                 break
+            if plan is None and _UNSETTLED < size < smallest * 0.6 and not self.model.is_dense:
+                values, smallest = centred(worth), size
+                continue
             # Along a corridor a plan improves by one state a step; plain sweeps are the cheapest.
             lookahead = min(2 * lookahead + 1, 64) if size > smallest / 2 else 0
             for _ in range(lookahead // 4):
