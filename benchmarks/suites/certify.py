@@ -2,7 +2,8 @@
 are compared. Storm runs its exact engine by the faster of its topological method and policy
 iteration; its other exact methods take over 20 s. The FLINT script is policy iteration on Dixon's
 solver from a float warm start. QuantEcon runs modified policy iteration at its best number of
-sweeps, to the same accuracy as `nash_gap`. QuantEcon 0.13 needs Python 3.12.
+sweeps, to the same accuracy as `nash_gap`. QuantEcon 0.13 needs Python 3.12. It has one thread
+where `nash_gap` has two on large games, and it neither validates the input nor bounds its rounding.
 """
 
 import importlib.util

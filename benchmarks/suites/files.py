@@ -2,7 +2,7 @@
 for reading is the bare parser on the same file (`tomllib`, `json`, `numpy.load`), and for writing
 it is `json.dumps` of the same data, or `numpy.savez`. JSON is furthest from its floor, because that
 parser is compiled while each rule's names and numbers are checked, or written, in Python. A save
-also waits for the disk. Keep large games as `.npz`.
+also waits for the disk, and a load checks every distribution. Keep large games as `.npz`.
 """
 
 import importlib.util

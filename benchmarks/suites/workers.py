@@ -1,5 +1,7 @@
 """The same batch in series and on two workers, which are started beforehand. Each process has one
-BLAS thread, and the results are compared.
+BLAS thread, and the results are compared. On two cores the parent process, and Dask's scheduler,
+take their time from the workers: each verdict has to be sent back and unpacked. A claim's first
+2,500 cases run alone, in case they refute it, which limits this run to 1.67x.
 """
 
 import importlib.util
@@ -21,7 +23,7 @@ from proofs_checks.ledger import CLAIMS
 TITLE = "Two workers"
 
 
-def rewards(executor: Executor | None, count: int = 48) -> Any:
+def rewards(executor: Executor | None, count: int = 144) -> Any:
     game, policy, _ = games.standard(300).problem()
     tables = [games.standard(300, seed=seed).reward for seed in range(count)]
     return [verdict.gap for verdict in mairl.certify_all(game, policy, tables, executor=executor)]
@@ -40,7 +42,7 @@ def deep_run(executor: Executor | None, count: int = 12_500) -> Any:
 
 
 JOBS: dict[str, Callable[..., Any]] = {
-    "48 rewards for a game of 300 states": rewards,
+    "144 rewards for a game of 300 states": rewards,
     "a sweep of 2,000 settings of the grudge game": sweep,
     "12,500 cases of one claim": deep_run,
 }
