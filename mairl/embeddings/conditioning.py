@@ -26,7 +26,6 @@ from mairl.progress import progress
 from verify.arguments import whole
 from verify.errors import InputError
 
-VARIANTS = ("unconditioned", "online", "offline", "zero", "random")
 _EPISODES_IN_A_ROW = 4  # scored against one opponent, after an unscored first meeting
 
 
