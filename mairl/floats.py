@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from verify.arguments import require_start
 from verify.game import Game
-from verify.gap import Case, Certifier, require_start
+from verify.gap import Case, Certifier
 from verify.numbers import to_float
 from verify.play import as_reward
 from verify.witness import FloatWitness
@@ -25,7 +26,7 @@ def nash_gap(
     if that is larger, whatever the discount. A gap too small to tell from a tie is returned as 0.
     """
     case = Case(Certifier(game, policy, concept=concept), as_reward(game, reward))
-    require_start(game, from_start)
+    require_start(game.start, from_start)
     typical = cache(lambda player: _typical_difference(case.floats[player]))
     case.enclose(lambda player, least: ACCURACY * max(least, typical(player)))
     low, high = max((from_start and each.start_gap) or each.gap for each in case.witnesses.values())
@@ -38,8 +39,6 @@ def _typical_difference(search: FloatWitness) -> Fraction:
     Unlike their whole spread, it is blind to a few huge penalties.
     """
     game = search.game
-    if not game.playable.any():
-        return search.unit
     state = int(game.terminal.argmin())
     earned = state * game.n_joint + int(search.chain.joint[state].argmax())
     rewards, playable = search.reward.ravel(), game.playable.ravel()

@@ -1,4 +1,4 @@
-"""Checks on numeric arguments, so that every function words them alike."""
+"""Checks on arguments, so that every function words them alike."""
 
 from fractions import Fraction
 
@@ -24,6 +24,12 @@ def above_zero(value: object, name: str) -> Fraction:
     return number
 
 
+def at_least_zero(value: object, name: str) -> Fraction:
+    if (number := exact(value, name)) < 0:
+        raise InputError(f"{name}: must be at least 0, got {for_people(number)}")
+    return number
+
+
 def positive(value: object, name: str) -> float:
     """A number above 0, for use in floats."""
     if not _SMALLEST <= (number := above_zero(value, name)) <= _LARGEST:
@@ -36,3 +42,8 @@ def probability(value: object, name: str) -> float:
     if not 0 < number < 1 or float(number) == 1:
         raise InputError(f"{name}: must lie strictly between 0 and 1, got {for_people(number)}")
     return positive(number, name)
+
+
+def require_start(start: object, from_start: bool) -> None:
+    if from_start and start is None:
+        raise InputError("from_start: the game has no start; give it one, or leave this out")

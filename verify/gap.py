@@ -15,13 +15,12 @@ from functools import cached_property, partial
 from typing import Any
 
 from verify import bellman, factor
-from verify.arguments import above_zero
+from verify.arguments import above_zero, at_least_zero, require_start
 from verify.bellman import Deviations
-from verify.errors import InputError, TooLarge
+from verify.errors import TooLarge
 from verify.float_deviations import FloatDeviations
 from verify.float_mdp import FloatPlay
 from verify.game import Game
-from verify.numbers import exact, for_people
 from verify.play import JointPolicy, as_policy, as_reward, joint_table
 from verify.rationals import Rationals
 from verify.threads import together
@@ -60,11 +59,6 @@ def certify(
     return certifier.certify(reward, epsilon=epsilon, from_start=from_start, width=width)
 
 
-def require_start(game: Game, from_start: bool) -> None:
-    if from_start and game.start is None:
-        raise InputError("from_start: the game has no start; give it one, or leave this out")
-
-
 class Certifier:
     """Certifies many rewards against one game and policy, and does their shared work once."""
 
@@ -78,10 +72,8 @@ class Certifier:
         self, reward: Any, *, epsilon: Any = 0, from_start: bool = False, width: Any = None
     ) -> Verdict:
         """As `certify`."""
-        table, epsilon = as_reward(self.game, reward), exact(epsilon, "epsilon")
-        if epsilon < 0:
-            raise InputError(f"epsilon: must be at least 0, got {for_people(epsilon)}")
-        require_start(self.game, from_start)
+        table, epsilon = as_reward(self.game, reward), at_least_zero(epsilon, "epsilon")
+        require_start(self.game.start, from_start)
         width = None if width is None else above_zero(width, "width")
         case = Case(self, table)
         if width is not None and self.game.n_states > _TINY_STATES:

@@ -48,8 +48,7 @@ def _witness(
     state = gains.argmax()
 
     def around(centre: Fraction) -> Interval:
-        low = max(Fraction(0), centre + slack[0]) if slack[0] else max(Fraction(0), centre)
-        return low, centre + slack[1] if slack[1] else centre
+        return max(Fraction(0), centre + slack[0]), centre + slack[1]
 
     start_gap = None
     if start is not None:

@@ -7,11 +7,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from mairl import files
-from mairl.cli.report import NO, UNDECIDED, YES, Report, code_for
 from verify.errors import InputError, quoted
 from verify.problem import Problem
-
-__all__ = ["NO", "UNDECIDED", "YES", "Report", "code_for"]
 
 
 def add_file(parser: ArgumentParser, *, policy: bool = False) -> None:

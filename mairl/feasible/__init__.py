@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from mairl.feasible.smoothed import SMOOTHED, smoothed_expert
+from verify.arguments import at_least_zero
 from verify.errors import InputError
 from verify.feasible import priors
 from verify.feasible.conflicts import Conflict, Membership
@@ -18,7 +19,6 @@ from verify.feasible.rewards import FeasibleSet
 from verify.feasible.space import Condition
 from verify.feasible.system import Scope, read_seconds
 from verify.game import Game
-from verify.numbers import exact, for_people
 from verify.problem import Problem
 from verify.smt import nash_smtlib
 
@@ -77,8 +77,7 @@ def feasible_set(
     elif unknown is not None:
         raise InputError("unknown: parameters belong to a problem, so pass it in place of its game")
     if bound is not None and not (isinstance(bound, float) and bound == math.inf):
-        if (size := exact(bound, "bound")) < 0:
-            raise InputError(f"bound: must be at least 0, got {for_people(size)}")
+        size = at_least_zero(bound, "bound")
         known += (priors.bounds(-size, size),)
     if concept in SMOOTHED:
         expert = smoothed_expert(game, policy, concept, temperature, slack, players)

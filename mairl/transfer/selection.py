@@ -16,7 +16,7 @@ import numpy as np
 
 from mairl.feasible import FeasibleSet, Optimum, feasible_set, priors
 from mairl.transfer.demonstrations import Demonstration
-from verify.arguments import whole
+from verify.arguments import at_least_zero, whole
 from verify.bellman import require_product
 from verify.errors import InputError, quoted, unknown_name
 from verify.game import Game
@@ -75,9 +75,7 @@ def max_gap(
     and `-bound` for any other, so it is behaviour cloning under another name.
     """
     play = require_product(game, as_policy(game, policy))
-    size, part = exact(bound, "bound"), exact(share, "share")
-    if size < 0:
-        raise InputError(f"bound: must be at least 0, got {for_people(size)}")
+    size, part = at_least_zero(bound, "bound"), exact(share, "share")
     if not 0 <= part <= 1:
         raise InputError(f"share: must be from 0 to 1, got {for_people(part)}")
     if seed is None and part != 1:

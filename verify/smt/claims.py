@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from verify import bellman
-from verify.errors import InputError
+from verify.arguments import require_start
 from verify.game import Game
 from verify.numbers import exact
 from verify.play import as_policy, as_reward
@@ -38,8 +38,7 @@ def nash_smtlib(
     )
     if concept == "nash":
         bellman.require_product(game, play)
-    if from_start and game.start is None:
-        raise InputError("from_start: the game has no start; give it one, or leave this out")
+    require_start(game.start, from_start)
     limit = constant(exact(epsilon, "epsilon"))
     declarations: list[str] = []
     claims: list[str] = []

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial, reduce
 from typing import Any
 
-from verify.arguments import above_zero
+from verify.arguments import above_zero, require_start
 from verify.deadline import NEVER, Deadline, OutOfTime
 from verify.errors import InputError, Undecided, quoted, unknown_name
 from verify.numbers import exact, for_people, to_flint
@@ -43,8 +43,7 @@ def conditions(
         model = Model(problem, unknown, concept, Deadline(timeout))
         if not model.field.names:
             raise InputError("unknown: name at least one parameter")
-        if from_start and model.start is None:
-            raise InputError("from_start: the game has no start; give it one, or leave this out")
+        require_start(model.start, from_start)
         result = Conditions(model, bool(from_start), assume, timeout)
     except OutOfTime:
         raise Undecided(
