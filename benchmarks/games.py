@@ -1,5 +1,6 @@
 """Seeded games to time, as the plain arrays that every contestant starts from."""
 
+import json
 from dataclasses import dataclass
 from fractions import Fraction
 from math import prod
@@ -8,6 +9,9 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
+import mairl
+from verify.sparse import SparseRows
+
 
 @dataclass(frozen=True)
 class Arrays:
@@ -15,19 +19,51 @@ class Arrays:
     discount: Fraction
     policy: list[Any]  # floats [s, a] per player
     reward: Any  # [player, s, a1, ..., an]
+    exact: tuple[Any, list[Any], Any] | None = None  # the same tables, if floats cannot hold them
 
     @property
     def actions(self) -> tuple[int, ...]:
         return self.reward.shape[2:]
 
     def game(self) -> Any:
-        from verify.game import Game
-
-        return Game(self.transitions, self.discount, actions=self.actions)
+        transitions = self.transitions if self.exact is None else self.exact[0]
+        return mairl.Game(transitions, self.discount, actions=self.actions)
 
     def problem(self) -> tuple[Any, list[Any], Any]:
         """The arguments of `certify`."""
-        return self.game(), self.policy, self.reward
+        return self.game(), *((self.policy, self.reward) if self.exact is None else self.exact[1:])
+
+    def fractions(self) -> tuple[Any, list[Any], Any]:
+        """The stored transition entries, the policy and the reward, as arrays of Fractions."""
+        game, policy, reward = mairl.Problem(*self.problem())
+        chances = game.transitions.data.fractions()
+        return chances, [own.fractions() for own in policy], reward.fractions()
+
+    def parametric(self) -> Any:
+        """The problem with two parameters: `patience` is the discount, and `bonus`, now 0, is paid
+        to each player for its likeliest action.
+        """
+        data = json.loads(mairl.dumps(mairl.Problem(*self.problem()), "json"))
+        states, names = data["states"], [data["actions"][player] for player in data["players"]]
+        chances, _, reward = self.fractions()
+        indptr, indices = self.transitions.indptr, self.transitions.indices
+        favourites = [own.argmax(axis=1) for own in self.policy]
+        data["rules"] = [
+            {
+                "state": states[s],
+                "actions": [own[a] for own, a in zip(names, joint)],
+                "next": {
+                    states[indices[k]]: str(chances[k]) for k in range(*indptr[row : row + 2])
+                },
+                "reward": [
+                    f"{reward[i, s, *joint]}{' + bonus' * int(a == favourites[i][s])}"
+                    for i, a in enumerate(joint)
+                ],
+            }
+            for row, (s, *joint) in enumerate(np.ndindex(reward.shape[1:]))
+        ]
+        data |= {"discount": "patience", "parameters": {"patience": str(self.discount), "bonus": 0}}
+        return mairl.loads(json.dumps(data), "json")
 
 
 def shares(rng: np.random.Generator, rows: int, count: int, total: int) -> Any:
@@ -90,6 +126,31 @@ def with_ties(arrays: Arrays, seed: int = 0) -> Arrays:
     ahead = float(arrays.discount) * (arrays.transitions @ potentials.T).T.reshape(shape)
     reward = potentials.reshape(*shape[:2], *[1] * len(arrays.actions)) - ahead
     return Arrays(arrays.transitions, arrays.discount, arrays.policy, reward.round(9))
+
+
+def with_strict_equilibrium(arrays: Arrays) -> Arrays:
+    """A pure policy whose own actions earn a bonus that no deviation can make up for."""
+    pure, reward = with_pure_policy(arrays), arrays.reward.copy()
+    for player, own in enumerate(pure.policy):
+        others = [1 + other for other in range(len(reward)) if other != player]
+        reward[player] += int(20 / (1 - arrays.discount)) * np.expand_dims(own, others).astype(int)
+    return Arrays(arrays.transitions, arrays.discount, pure.policy, reward)
+
+
+def with_large_denominators(arrays: Arrays, seed: int = 0) -> Arrays:
+    """Ratios of counts of about a billion, as sampling gives: each row has its own denominator."""
+    rng, moves = np.random.default_rng(seed), arrays.transitions.copy()
+    counts = rng.integers(1, 10**9, moves.nnz)
+    totals = np.repeat(np.add.reduceat(counts, moves.indptr[:-1]), np.diff(moves.indptr))
+    moves.data = counts / totals
+    rows = SparseRows(
+        moves.indptr, moves.indices, mairl.Rationals(counts, 1, totals), moves.shape[1]
+    )
+    draws = [rng.integers(1, 10**9, own.shape) for own in arrays.policy]
+    policy = [mairl.Rationals(own, 1, own.sum(axis=1, keepdims=True)) for own in draws]
+    reward = mairl.Rationals(rng.integers(-(10**10), 10**10, arrays.reward.shape), 10**9 + 7)
+    floats = [own.floats for own in policy]
+    return Arrays(moves, arrays.discount, floats, reward.floats, (rows, policy, reward))
 
 
 def _assemble(
