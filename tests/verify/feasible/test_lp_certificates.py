@@ -5,6 +5,7 @@ import json
 import subprocess
 import sys
 from fractions import Fraction
+from pathlib import Path
 
 import pytest
 
@@ -192,3 +193,19 @@ def test_an_outer_prior_cannot_use_columns_that_nothing_settles(grudge):
 def test_check_wants_a_problem(certificates, grudge):
     with pytest.raises(mairl.InputError, match="expected a Problem, got a Game"):
         mairl.check(certificates["ranges"], grudge.game)
+
+
+@pytest.mark.parametrize(
+    ("name", "proven"),
+    [
+        ("optimum", [("maximum", "optimum", "111/13")]),
+        ("ray", [("minimum", "ray", None)]),
+        ("farkas", [("member", "farkas", None)]),
+        ("inside", True),
+        ("outside", False),
+    ],
+)
+def test_released_certificates_prove_what_they_did(name, proven):
+    claim = mairl.check(Path(__file__).parents[2] / "stored" / f"certificate-1-{name}.json").claim
+    answers = [(a["question"], a["proof"], a["value"]) for a in claim.get("answers", [])]
+    assert claim.get("holds", answers) == proven
