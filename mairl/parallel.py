@@ -1,10 +1,13 @@
 """Independent jobs on any `concurrent.futures.Executor`, with the same results as in series."""
 
-from collections.abc import Callable, Iterable
-from concurrent.futures import BrokenExecutor, Executor, Future, as_completed
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future
+from contextlib import closing, suppress
 from typing import TypeVar
 
 from mairl.progress import progress
+
+__all__ = ["run_all", "run_each"]
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -21,39 +24,39 @@ def run_all(
 
     If a worker dies, finished results are kept and the jobs that it took down are run here.
     """
-    pending = dict(enumerate(jobs))
-    results: dict[int, Result] = {}
-    with progress(total=len(pending), description=description) as bar:
-        futures: dict[Future[Result], int] = {}
-        try:
-            if executor is not None:
-                _submit(executor, function, pending, futures)
-            for future in as_completed(futures):
-                if not (future.cancelled() or _is_lost_worker(future.exception())):
-                    results[futures[future]] = future.result()
-                    bar.update()
-        finally:
-            for future in futures:
-                future.cancel()
-        for position, job in pending.items():
-            if position not in results:
-                results[position] = function(job)
-                bar.update()
-    return [results[position] for position in pending]
+    jobs, results = list(jobs), []
+    with (
+        progress(total=len(jobs), description=description) as bar,
+        closing(run_each(function, jobs, executor)) as each,
+    ):
+        for result in each:
+            results.append(result)
+            bar.update()
+    return results
 
 
-def _submit(
-    executor: Executor,
-    function: Callable[[Job], Result],
-    jobs: dict[int, Job],
-    futures: dict[Future[Result], int],
-) -> None:
+def run_each(
+    function: Callable[[Job], Result], jobs: Iterable[Job], executor: Executor | None = None
+) -> Generator[Result, None, None]:
+    """As `run_all`, but each result comes as soon as it is next. Closing it cancels the rest."""
+    jobs = list(jobs)
+    futures: dict[int, Future[Result]] = {}
     try:
-        for position, job in jobs.items():
-            futures[executor.submit(function, job)] = position
-    except BrokenExecutor:
-        return
+        if executor is not None:
+            with suppress(BrokenExecutor):
+                for position, job in enumerate(jobs):
+                    futures[position] = executor.submit(function, job)
+        for position, job in enumerate(jobs):
+            is_lost = position not in futures or _is_lost(futures[position])
+            yield function(job) if is_lost else futures.pop(position).result()
+    finally:
+        for future in futures.values():
+            future.cancel()
 
 
-def _is_lost_worker(error: BaseException | None) -> bool:
+def _is_lost(future: Future[Result]) -> bool:
+    try:
+        error = future.exception()
+    except CancelledError:
+        return True
     return isinstance(error, BrokenExecutor) or type(error).__name__ == "KilledWorker"  # Dask's

@@ -1,14 +1,15 @@
 """Batches give the same results in series, on a process pool and on a local Dask cluster."""
 
 import multiprocessing
-from concurrent.futures import ProcessPoolExecutor
+import threading
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from functools import partial
 
 import pytest
 
 import mairl
 from benchmarks import games
-from mairl.parallel import run_all
+from mairl.parallel import run_all, run_each
 from tests.workers import square_but_die_once
 
 
@@ -46,3 +47,19 @@ def test_same_results_as_in_series_even_when_a_worker_is_killed(executor, tmp_pa
     job = partial(square_but_die_once, tmp_path / "died")
     assert run_all(job, range(12), executor) == [k * k for k in range(12)]
     assert (tmp_path / "died").exists()
+
+
+def test_results_come_one_by_one_and_closing_cancels_the_rest():
+    started, release = [], threading.Event()
+
+    def job(number):
+        started.append(number)
+        return number if number == 0 else release.wait()
+
+    assert next(run_each(job, range(9))) == 0 and started == [0]
+    with ThreadPoolExecutor(1) as pool:
+        results = run_each(job, range(9), pool)
+        assert next(results) == 0
+        results.close()
+        release.set()
+    assert max(started) <= 1
