@@ -12,10 +12,11 @@ from __future__ import annotations
 
 import numpy as np
 
-from mairl.logs.laws import Choice, Evidence, Resolvent, averaging
+from mairl.logs.laws import Choice, Evidence, averaging
+from mairl.sampling.resolvent import Resolvent
 from verify.integers import Floats, Mask
 
-_MOST_ENTRIES = 3e7  # of the dense influence matrix
+_MOST_STATES, _MOST_ENTRIES = 1500, 3e7  # of the dense influence matrix
 _MOST_SWEEPS = 1000
 _TOLERANCE = 0.02  # of a value's own uncertainty
 
@@ -58,8 +59,8 @@ class Enclosure:
         self.chain = Resolvent(averaging(weights, columns, columns.size) @ followed)
         self.influence = None
         is_open = any(law.radii.any() for law in (self.own, self.others, self.moves))
-        if is_open and self.chain.dense is not None and n_own * n_states**2 <= _MOST_ENTRIES:
-            self.influence = self.averaged @ self.chain.dense
+        if is_open and n_states <= _MOST_STATES and n_own * n_states**2 <= _MOST_ENTRIES:
+            self.influence = self.averaged @ self.chain.inverse
 
     def advantages(self, rewards: Floats) -> tuple[Floats, Floats]:
         """The least and the greatest D[b, reward, s], for `rewards[reward, row of the game]`."""

@@ -19,13 +19,12 @@ import numpy as np
 
 from mairl.sampling.counts import Counts
 from mairl.sampling.radii import mean_error
-from verify import factor, integers
+from verify import integers
 from verify.bellman import own_first
 from verify.errors import TooLarge
 from verify.game import Game
 from verify.integers import Floats, Integers, Mask
 
-DENSE_STATES = 1500
 _LONGEST_HORIZON = 10**8
 
 
@@ -187,26 +186,3 @@ def averaging(weights: Floats, columns: Integers, n_columns: int) -> Any:
     matrix = csr_array((data.flatten(), indices.flatten(), indptr), shape=(len(data), n_columns))
     matrix.eliminate_zeros()
     return matrix
-
-
-class Resolvent:
-    """(I - M)^-1, for a sparse M = γP. `dense` is that matrix, if the game is small enough."""
-
-    def __init__(self, matrix: Any) -> None:
-        size = matrix.shape[0]
-        self.matrix, self.dense = matrix, None
-        if size <= DENSE_STATES:
-            self.dense = np.linalg.inv(np.eye(size) - matrix.toarray())
-
-    def solve(self, right: Floats, *, transposed: bool = False) -> Floats:
-        """`right` is [S, m]."""
-        if self.dense is not None:
-            return np.asarray((self.dense.T if transposed else self.dense) @ right)
-        from scipy.sparse import eye_array
-        from scipy.sparse.linalg import gcrotmk
-
-        system = (eye_array(len(right)) - (self.matrix.T if transposed else self.matrix)).tocsr()
-        if factor.is_cheap_to_eliminate(system):
-            return factor.sparse_solver(system)(right)
-        columns = [gcrotmk(system, column, rtol=1e-12, maxiter=200)[0] for column in right.T]
-        return np.stack(columns, axis=1)

@@ -15,10 +15,11 @@ from typing import Any
 
 import numpy as np
 
-from mairl.logs.laws import Evidence, Resolvent, averaging
+from mairl.logs.laws import Evidence, averaging
 from mairl.logs.rewards import RewardModel
 from mairl.logs.sample import Sample
 from mairl.logs.slack import Interval, interval
+from mairl.sampling.resolvent import Resolvent
 from verify import integers
 from verify.integers import Floats
 
@@ -96,7 +97,7 @@ class _Seat:
         mixing = np.vstack([np.eye(size), np.tile(beta, (size, 1))])
         q, worth, values = mixing @ self.q, mixing @ self.worth, mixing @ self.values
         flows = (self.others.chances[:, None, None] * weights).swapaxes(2, 3).reshape(-1, 2 * size)
-        visits = self.chain.solve(self.discount * (self.moves.chances.T @ flows), transposed=True).T
+        visits = self.chain.transposed.solve(self.discount * (self.moves.chances.T @ flows)).T
         weights = weights + visits * self.own.chances[:, None]
         own = visits * (worth - self.own.mean(worth)) * self.own.chances[:, None]
         through = np.einsum("bms,kbms->kms", weights, q)

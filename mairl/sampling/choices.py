@@ -1,87 +1,98 @@
-"""The estimated game as one player sees it: a Markov decision process over its own choices."""
+"""The estimated game as one player sees it: a Markov decision process over its own choices.
+
+Tables are [choice, s]. Any v whose Bellman residual is at most r has v + r / (1 - γ) above the true
+values, so an inexact solve errs on the safe side.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any
+import math
 
 import numpy as np
 
-from verify.game import Game
+from mairl.sampling.resolvent import state_visits
+from verify.bellman import in_player_order, own_first
+from verify.float_deviations import FloatDeviations
+from verify.float_mdp import FloatPlay, centred, span
 from verify.integers import Floats
 
-_DENSE_STATES = 200
+_ROUGH_VISITS = 0.03  # they only steer the draws
 
 
-def discounted(moves: Any, discount: float, right: Floats) -> Floats:
-    """Solve (I - discount * moves) x = right."""
-    if isinstance(moves, np.ndarray):
-        return np.asarray(np.linalg.solve(np.eye(len(moves)) - discount * moves, right), float)
-    from scipy.sparse import eye_array
-    from scipy.sparse.linalg import bicgstab, spsolve
+class Following:
+    """Everyone follows the policy, so that each state has a single choice."""
 
-    system = eye_array(len(right), format="csr") - discount * moves
-    scale = np.abs(right).max() or 1.0
-    x, failed = bicgstab(system, right / scale, rtol=1e-12, maxiter=200)
-    return spsolve(system.tocsc(), right) if failed else x * scale
-
-
-class Choices:
-    """One player picks among its actions while the others follow the policy.
-
-    With `player=None` everyone follows, so that each state has a single choice.
-    """
-
-    def __init__(
-        self, game: Game, transitions: Any, policy: Sequence[Floats], player: int | None
-    ) -> None:
-        from scipy.sparse import csr_array
-
-        self.discount = float(game.discount)
-        self.followers = np.arange(game.n_players) != player
-        self.allowed = np.ones((game.n_states, 1), bool)
-        weights, own = np.ones(game.shape), np.zeros(game.shape, np.int64)
-        for each, table in enumerate(policy):
-            if each == player:
-                self.allowed = game.available[each]
-                table = self.allowed.astype(float)
-                own += np.indices(table.shape)[1].reshape(game.axis_shape(each))
-            weights *= table.reshape(game.axis_shape(each))
-        rows = np.flatnonzero(weights)
-        choice = rows // game.n_joint * self.allowed.shape[1] + own.ravel()[rows]
-        # [choice, row]: the chance of each joint action after a choice
-        self.averaging = csr_array(
-            (weights.ravel()[rows], (choice, rows)), shape=(self.allowed.size, weights.size)
-        )
-        self.moves = self.averaging @ transitions
-        if game.n_states <= _DENSE_STATES or self.moves.nnz > self.allowed.size * game.n_states / 8:
-            self.moves = self.moves.toarray()
-        self._first = np.arange(0, self.allowed.size, self.allowed.shape[1])
-        self._best = self.allowed.argmax(axis=1)
+    def __init__(self, play: FloatPlay) -> None:
+        self.play, game = play, play.model.game
+        self.horizon = float(1 / (1 - game.discount))
+        self.followers = np.ones(game.n_players, bool)
+        self.allowed = np.ones((1, game.n_states), bool)
+        self._guess = np.zeros(game.n_states)  # the last values, for costs of size 1
 
     def average(self, by_row: Floats) -> Floats:
-        return (self.averaging @ by_row).reshape(self.allowed.shape)
+        return self.play.chain.expected(by_row)[None]
 
-    def totals(self, costs: Floats) -> Floats:
-        """[s, choice]: an upper bound on the most discounted cost that can be collected."""
-        states, steps = np.arange(len(costs)), 1 / (1 - self.discount)
-        for _ in range(100):  # policy iteration; the residual below covers any shortfall
-            chosen = self.moves[self._first + self._best]
-            values = discounted(chosen, self.discount, costs[states, self._best])
-            ahead = self.discount * (self.moves @ values).reshape(costs.shape)
-            totals = np.where(self.allowed, costs + ahead, 0.0)
-            gains = totals.max(axis=1) - values
-            better = totals.max(axis=1) > totals[states, self._best] + 1e-6 * values.max() / steps
-            if not better.any():
+    def totals(self, costs: Floats, accuracy: float) -> Floats:
+        """An upper bound on the most discounted cost that can be collected after each choice.
+
+        It is too high by about `accuracy` times the largest cost, at most.
+        """
+        if not (size := costs.max()):
+            return costs
+        earned = np.where(self.allowed, costs / size, -np.inf)
+        values, tolerance, before = self._guess, accuracy / self.horizon, math.inf
+        while True:  # plain sweeps are the cheapest, for as long as each gains much
+            totals = earned + self._ahead(values)
+            best = totals.max(axis=0)
+            if (error := span(best - values)) <= tolerance:
                 break
-            self._best = np.where(better, totals.argmax(axis=1), self._best)
-        return np.where(self.allowed, totals + max(gains.max(), 0.0) * steps, 0.0)
+            values = centred(best)
+            if not error < before / 2:
+                values = self._values(earned, values, tolerance)
+                totals = earned + self._ahead(values)
+                break
+            before = error
+        self._guess = values
+        totals += (self.horizon - 1) * (totals.max(axis=0) - values).max()
+        return np.asarray(size * np.maximum(totals, 0))
 
-    def visits(self, strategy: Floats, start: Floats) -> Floats:
-        """[s, choice]: the discounted occupancy when choices are made with these chances."""
-        from scipy.sparse import csr_array
+    def visits(self, strategy: Floats, start: Floats) -> tuple[Floats, Floats]:
+        """The discounted visits of each choice and of each row, under these chances of choices."""
+        joint = self._joint(strategy).reshape(len(start), -1)
+        by_state = state_visits(self.play.model, joint, start, _ROUGH_VISITS)
+        return strategy * by_state, (joint * by_state[:, None]).ravel()
 
-        picks = np.arange(strategy.size)
-        mixing = csr_array((strategy.ravel(), picks, np.append(self._first, strategy.size)))
-        by_state = discounted((mixing @ self.moves).T, self.discount, start)
-        return np.maximum(by_state, 0.0)[:, None] * strategy
+    def _values(self, earned: Floats, guess: Floats, tolerance: float) -> Floats:
+        return self.play.chain.relative_values(earned[0], guess, tolerance)
+
+    def _ahead(self, values: Floats) -> Floats:
+        return self.play.chain.step @ values
+
+    def _joint(self, strategy: Floats) -> Floats:
+        return self.play.joint
+
+
+class Deviating(Following):
+    """One player picks among its actions while the others follow the policy."""
+
+    def __init__(self, play: FloatPlay, player: int) -> None:
+        super().__init__(play)
+        self._own = FloatDeviations(play, player)
+        self._own.steps = self._own.steps.multiplied_out()  # it serves hundreds of sweeps
+        self.followers[player] = False
+        self.allowed = self._own.game.available[player].T
+
+    def average(self, by_row: Floats) -> Floats:
+        table = own_first(by_row.reshape(self._own.game.shape), self._own.player)
+        return np.asarray(np.einsum("sk,sbk->bs", self._own.weights[:, 0], table) * self.allowed)
+
+    def _values(self, earned: Floats, guess: Floats, tolerance: float) -> Floats:
+        obeying = earned[0]  # a stand-in: it is read for coarse equilibria alone
+        return self._own.best_response(earned[:, :, None], obeying, guess, tolerance)[1]
+
+    def _ahead(self, values: Floats) -> Floats:
+        return (self._own.steps @ values).reshape(self.allowed.shape)
+
+    def _joint(self, strategy: Floats) -> Floats:
+        table = strategy.T[:, :, None] * self._own.weights
+        return in_player_order(table, self._own.player, self._own.game.shape)

@@ -67,11 +67,6 @@ class Laws:
     def radii(self, risk: float) -> Floats:
         return kl_radius(self.draws, self.distinct, self.outcomes, risk)
 
-    def after(self, draws: ArrayLike) -> Laws:
-        """The same laws after this many draws in all, if no new outcome appears."""
-        total = np.broadcast_to(np.asarray(draws, float), self.draws.shape)
-        return Laws(total, np.maximum(self.distinct, total > 0), self.outcomes)
-
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Counts:

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from mairl.floats import nash_gap
-from mairl.sampling.choices import discounted
 from mairl.sampling.counts import Counts
+from mairl.sampling.resolvent import state_visits
 from verify.errors import InputError, quoted
 from verify.float_mdp import FloatPlay
 from verify.game import Game
@@ -35,8 +35,9 @@ def occupancy(game: Game, policy: Any, start: Any = None) -> Floats:
     first = game.start if start is None else game.replace(start=start).start
     if first is None and game.n_states > 1:
         raise InputError("start: the game has none; give a state or a distribution")
-    by_state = discounted(play.chain.matrix.T, 1.0, np.ones(1) if first is None else first.floats)
-    return np.maximum(by_state, 0.0).reshape(-1, *[1] * game.n_players) * play.joint * game.playable
+    law = np.ones(1) if first is None else first.floats
+    by_state = state_visits(play.model, play.joint, law, 1e-12)
+    return by_state.reshape(-1, *[1] * game.n_players) * play.joint * game.playable
 
 
 def imitation_gap(game: Game, policy: Any, reward: Any, *, from_start: bool = False) -> float:

@@ -20,12 +20,14 @@ import numpy as np
 
 from mairl.sampling.simulator import product_policy
 from verify.arguments import Number, positive
-from verify.bellman import Deviations, action_values, evaluate, own_first
+from verify.bellman import OBEY, Deviations, Evaluator, action_values, own_first
 from verify.errors import InputError, quoted
 from verify.game import Game
+from verify.gap import Case, Certifier
 from verify.numbers import exact, for_people
-from verify.play import as_reward, joint_table
+from verify.play import as_reward
 from verify.rationals import Rationals
+from verify.witness import exact_witness
 
 
 @dataclass(frozen=True)
@@ -59,10 +61,8 @@ def propagate_error(
     true, other = product_policy(game, policy), product_policy(other_game, other_policy)
     _require_comparable(game, other_game)
     table = as_reward(game, reward)
-    parts = [
-        _moved(Deviations(game, true, i), Deviations(other_game, other, i), table[i], other[i])
-        for i in range(game.n_players)
-    ]
+    here, there = Certifier(game, true), Certifier(other_game, other)
+    parts = map(_moved, here.deviations, there.deviations, table, here.evaluate(table), other)
     moved, error = (Rationals.stack(each).where(game.playable) for each in zip(*parts))
     if bound is not None:
         positive(bound, "bound")
@@ -74,10 +74,9 @@ def propagate_error(
 
 
 def _moved(
-    true: Deviations, other: Deviations, reward: Rationals, other_own: Rationals
+    true: Deviations, other: Deviations, reward: Rationals, values: Rationals, other_own: Rationals
 ) -> tuple[Rationals, Rationals]:
     game, player = true.game, true.player
-    values = evaluate(game, true.joint, reward)
     q = action_values(game, reward, values)
     averaged = true.option_values(q).sum(1)
     advantages = (averaged - values[:, None]).where(game.available[player])
@@ -107,27 +106,29 @@ def simulation_bound(
     Each error counts by its occupancy in the other model. If the policy is no equilibrium there,
     `gap_bound` also holds what the best deviations gain there.
     """
-    profile = product_policy(game, policy)
+    certifier = Certifier(game, product_policy(game, policy))
     here, there = as_reward(game, reward), as_reward(other_game, other_reward)
     _require_comparable(game, other_game)
 
-    def errors(joint: Rationals, player: int) -> tuple[Rationals, Rationals, Rationals]:
-        values = evaluate(game, joint, here[player])
-        step = action_values(other_game, there[player], values)
-        step = step - action_values(game, here[player], values)
-        return values, evaluate(other_game, joint, step), evaluate(other_game, joint, abs(step))
+    def errors(other: Evaluator, player: int, values: Rationals) -> tuple[Rationals, Rationals]:
+        """The values in the other model, and a bound on their distance from these."""
+        step = action_values(other_game, there[player] - here[player], values)
+        step = step - action_values(game, Rationals.zeros(game.shape), values)
+        return other(there[player]), other(abs(step))
 
-    joint, changes, sizes, gaps, limits = joint_table(game, profile), [], [], [], []
-    for player in range(game.n_players):
-        deviations = Deviations(game, profile, player)
-        values, change, size = errors(joint, player)
-        best, best_change, best_size = errors(
-            deviations.following(deviations.best_response(here[player])[0]), player
-        )
-        gain_there = best + best_change - values - change
-        changes.append(change)
+    case, following = Case(certifier, here), Evaluator(other_game, certifier.joint)
+    changes, sizes, gaps, limits = [], [], [], []
+    for player, deviations in enumerate(certifier.deviations):
+        values, search = case.values(player), case.floats[player]
+        best = exact_witness(deviations, here[player], values, search.within(search.unit / 10**9))
+        moved, size = best_moved, best_size = errors(following, player, values)
+        if (best.plan != OBEY).any():
+            deviating = Evaluator(other_game, deviations.following(best.plan))
+            best_moved, best_size = errors(deviating, player, best.best_values)
+        gain_there = best_moved - moved
+        changes.append(moved - values)
         sizes.append(size)
-        gaps.append((best - values).max())
+        gaps.append(best.gap[1])
         limits.append((gain_there.where(gain_there.signs > 0) + size + best_size).max())
     return SimulationBound(Rationals.stack(changes), Rationals.stack(sizes), max(gaps), max(limits))
 

@@ -32,26 +32,32 @@ def kl_radius(draws: ArrayLike, distinct: ArrayLike, outcomes: ArrayLike, risk: 
         raise InputError(f"risk must lie strictly between 0 and 1, not {risk!r}")
     if np.any((k < np.minimum(n, 1)) | (k > np.minimum(n, m))):
         raise InputError("distinct must lie between 1 and the lesser of draws and outcomes")
-    effective = np.where(k == 1, n - 1, n)  # one repeated outcome: the first draw only names it
-    radius = np.full(n.shape, np.inf)
-    np.divide(confidence_level(n, k, m, risk), effective, out=radius, where=effective > 0)
-    return np.where(m <= 1, 0.0, radius)
+    return Radius(k, m, risk)(n)
 
 
-def confidence_level(
-    draws: ArrayLike, distinct: ArrayLike, outcomes: ArrayLike, risk: float
-) -> Floats:
-    """Return beta, the numerator of the radius."""
-    from scipy.special import gammaln
+class Radius:
+    """Kappa as a function of the draws, for laws that show no new outcome meanwhile."""
 
-    n, k = np.asarray(draws, float), np.maximum(np.asarray(distinct, float), 1)
-    m = np.maximum(np.asarray(outcomes, float), k)
-    per_size = np.log(k * (k + 1)) - math.log(risk)
-    per_support = per_size + gammaln(m + 1) - gammaln(k + 1) - gammaln(m - k + 1)
-    regret = (k - 1) / 2 * np.log(n + k / 2) + gammaln(0.5) - gammaln(k / 2)
-    by_mixture = per_support - math.log1p(-_EPOCH_SHARE) + regret
-    by_epochs = _EPOCH_GROWTH * _gamma_tail(k, per_support + math.log(_EPOCHS / _EPOCH_SHARE))
-    return np.where(k == 1, per_size, np.minimum(by_mixture, by_epochs))
+    def __init__(self, distinct: ArrayLike, outcomes: ArrayLike, risk: float) -> None:
+        from scipy.special import gammaln
+
+        k = self._distinct = np.maximum(np.asarray(distinct, float), 1)
+        m = np.maximum(np.asarray(outcomes, float), k)
+        per_size = np.log(k * (k + 1)) - math.log(risk)
+        per_support = per_size + gammaln(m + 1) - gammaln(k + 1) - gammaln(m - k + 1)
+        by_epochs = _EPOCH_GROWTH * _gamma_tail(k, per_support + math.log(_EPOCHS / _EPOCH_SHARE))
+        self._mixture = per_support - math.log1p(-_EPOCH_SHARE) + gammaln(0.5) - gammaln(k / 2)
+        self._most, self.is_unknown = np.where(k == 1, per_size, by_epochs), m > 1
+
+    def level(self, draws: Floats) -> Floats:
+        """Beta, the numerator of the radius."""
+        k = self._distinct
+        return np.minimum(self._mixture + (k - 1) / 2 * np.log(draws + k / 2), self._most)
+
+    def __call__(self, draws: Floats) -> Floats:
+        effective = draws - (self._distinct == 1)  # one repeated outcome: the first draw names it
+        with np.errstate(divide="ignore"):
+            return np.where(self.is_unknown, self.level(draws) / np.maximum(effective, 0), 0.0)
 
 
 def _gamma_tail(shape: Floats, level: Floats) -> Floats:

@@ -12,8 +12,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from mairl.sampling.occupancy_bound import OccupancyBound
-from mairl.sampling.radii import confidence_level, indicator_variance
+from mairl.sampling.occupancy_bound import ROUGH, OccupancyBound
+from mairl.sampling.radii import indicator_variance
 from mairl.sampling.worst_row import WorstRowBound, horizon
 from verify.integers import Floats
 
@@ -38,7 +38,9 @@ class Schedule:
         return np.ceil(self._at(high))
 
     def _at(self, log_scale: float) -> Floats:
-        return np.clip(self._shape(math.exp(log_scale)), self.bound.draws, MOST_DRAWS)
+        return np.minimum(
+            np.maximum(self._shape(math.exp(log_scale)), self.bound.draws), MOST_DRAWS
+        )
 
     def needed(self, epsilon: float, most: float) -> float:
         """The total at which the bound should reach `epsilon`, or `most` if that is too few."""
@@ -85,17 +87,16 @@ def adaptive_schedule(bound: WorstRowBound, epsilon: float, most: float) -> Sche
 def _levels(bound: WorstRowBound) -> tuple[Floats, Floats]:
     """Each law's beta, which hardly changes with more draws."""
     rows, players = (
-        confidence_level(np.maximum(laws.draws, 1), laws.distinct, laws.outcomes, bound.risk)
-        * (laws.outcomes > 1)
-        for laws in (bound.counts.row_laws, bound.counts.player_laws)
+        radius.level(np.maximum(draws, 1)) * radius.is_unknown
+        for radius, draws in zip(bound.radius_of, bound.split(bound.draws))
     )
     return rows, players
 
 
 def _cheapest(bound: WorstRowBound, by_root: Floats, by_count: Floats) -> Schedule:
     """The fewest draws for a given sum of by_root / sqrt(N) + by_count / N."""
-    first, second = (by_root / 2) ** (2 / 3), np.sqrt(by_count)
-    return Schedule(bound, lambda nu: np.hypot(nu ** (2 / 3) * first, math.sqrt(nu) * second))
+    first = (by_root / 2) ** (4 / 3)
+    return Schedule(bound, lambda nu: np.sqrt(nu ** (4 / 3) * first + nu * by_count))
 
 
 def _by_radius(bound: WorstRowBound) -> Schedule:
@@ -112,21 +113,21 @@ def _by_radius(bound: WorstRowBound) -> Schedule:
 
 
 def _by_occupancy(bound: OccupancyBound, epsilon: float, most: float) -> Schedule:
-    strategies = [view.allowed / view.allowed.sum(axis=1, keepdims=True) for view in bound.views]
+    strategies = [view.allowed / view.allowed.sum(axis=0) for view in bound.views]
     starts = np.ones((len(strategies) - 1, bound.counts.game.n_states))
     best = schedule = _weighted(bound, strategies, starts, epsilon)
     total, least = schedule.needed(epsilon, most), math.inf
     for _ in range(_ROUGH_REWEIGHTINGS if total > _FAR * bound.draws.sum() else _REWEIGHTINGS):
-        totals = bound.totals(bound.step_errors(schedule.spread(total)).both)
-        scores = np.array([each.max(axis=1) + totals[-1][:, 0] for each in totals[:-1]])
+        totals = bound.totals(bound.step_errors(schedule.spread(total)).both, ROUGH)
+        scores = np.array([each.max(axis=0) + totals[-1][0] for each in totals[:-1]])
         if scores.max() < least:
             best, least = schedule, float(scores.max())
         if least == 0:
             break
         starts = _normalised(starts * np.exp(_START_RATE * (scores / scores.max() - 1)), None)
         for player, each in enumerate(totals[:-1]):
-            regret = (each - each.max(axis=1, keepdims=True)) / scores.max()
-            strategies[player] = _normalised(strategies[player] * np.exp(_CHOICE_RATE * regret), 1)
+            regret = (each - each.max(axis=0)) / scores.max()
+            strategies[player] = _normalised(strategies[player] * np.exp(_CHOICE_RATE * regret), 0)
         schedule = _weighted(bound, strategies, starts, epsilon)
     return best
 
@@ -144,12 +145,12 @@ def _weighted(
     by_root, by_count = np.zeros((2, player_levels.shape[1]))
     for position, start in enumerate([*starts, starts.sum(axis=0)]):
         view = bound.views[position]
-        visits = view.visits(strategies[position], start)
-        row_visits += visits.ravel() @ view.averaging
+        visits, by_row = view.visits(strategies[position], start)
+        row_visits += by_row
         level = player_levels[view.followers].sum(axis=0)
-        deviation = bound.action_deviation(position, np.zeros(len(row_levels)))
-        by_root += np.sqrt(2 * level) * (visits * deviation).sum(axis=1)
-        by_count += level * bound.action_span * visits.sum(axis=1)
+        deviation = bound.action_deviation(position)
+        by_root += np.sqrt(2 * level) * (visits * deviation).sum(axis=0)
+        by_count += level * bound.action_span * visits.sum(axis=0)
     second_order = 3 * epsilon  # roughly what a unit of total variation adds through tau
     deviation = np.sqrt(bound.variance)
     deviation += second_order * np.sqrt(indicator_variance(bound.likeliest_state))

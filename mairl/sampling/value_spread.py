@@ -8,17 +8,15 @@ d(x, y) = |G(x, .) - G(y, .)|_1. In a game that mixes fast, this is near 2 whate
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from mairl.sampling.choices import Choices, discounted
-from mairl.sampling.worst_row import horizon
-from verify.game import Game
+from mairl.sampling.choices import Following
+from mairl.sampling.resolvent import Resolvent
 from verify.integers import Floats, Mask
 
 MOST_STATES_COMPARED = 1024  # all pairs of states cost S^3
-_BLOCK_ENTRIES = 2_000_000
+_BLOCK_ENTRIES = 2**17  # so that a block stays in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -31,26 +29,29 @@ class ValueSpread:
     offset: Floats  # from its mean to the mean after the policy's own actions
 
 
-def value_spread(game: Game, rows: Any, following: Choices, relevant: Mask) -> ValueSpread:
-    """`rows` are the estimated transitions. Only the relevant ones get sharp bounds."""
-    live = (~game.terminal).astype(float)
-    if game.n_states > MOST_STATES_COMPARED:
-        size = following.totals(live[:, None])[:, 0]
-        span = np.full(rows.shape[0], 2 * size.max())
+def value_spread(following: Following, wanted: Mask) -> ValueSpread:
+    """Only the wanted rows get sharp bounds."""
+    game, moves = following.play.model.game, following.play.chain.matrix
+    rows, live = game.transitions.floats, (~game.terminal).astype(float)
+    if game.n_states > MOST_STATES_COMPARED or not (wanted.any() and game.discount):
+        size = following.totals(live[None], 1e-8)[0]
+        span = np.full(rows.shape[0], 2 * size.max() * (game.n_states > 1))
         return ValueSpread(float(span[0]), span**2, rows @ size + size.max(), span)
     from scipy.spatial.distance import pdist, squareform
 
-    moves = following.moves
-    dense = moves if isinstance(moves, np.ndarray) else moves.toarray()
-    occupancy = np.ascontiguousarray(discounted(dense, following.discount, np.diag(live)))
-    rounding = 2.0**-50 * game.n_states * horizon(game) ** 2  # of that solve
+    occupancy = np.ascontiguousarray(Resolvent(moves).inverse * live)
+    rounding = 2.0**-50 * game.n_states * following.horizon**2  # of that inverse
     distance = squareform(pdist(occupancy, "cityblock") + rounding)
-    squares, usual = distance**2, moves @ occupancy
+    squares, usual = distance**2, moves @ occupancy / float(game.discount)
     offset = np.full(rows.shape[0], distance.max())
-    variance, needed = offset**2, np.flatnonzero(relevant)
+    variance, needed = offset**2, np.flatnonzero(wanted)
     for block in np.array_split(needed, 1 + len(needed) * game.n_states // _BLOCK_ENTRIES):
         chances = rows[block]
+        if 16 * chances.nnz > len(block) * game.n_states:
+            chances = chances.toarray()
         variance[block] = (chances * (chances @ squares)).sum(axis=1) / 2
-        offset[block] = abs(chances @ occupancy - usual[block // game.n_joint]).sum(axis=1)
+        moved = chances @ occupancy
+        moved -= usual[block // game.n_joint]
+        offset[block] = np.abs(moved, out=moved).sum(axis=1)
     reach = rows @ distance.max(axis=1)
     return ValueSpread(float(distance.max()), variance, reach, offset + rounding)

@@ -17,6 +17,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mairl.sampling.counts import Counts
+from mairl.sampling.radii import Radius
 from verify.game import Game
 from verify.integers import Floats
 
@@ -65,6 +66,10 @@ class WorstRowBound:
             for player, own in enumerate(counts.actions)
         )
         self.relevant = (np.asarray(strays) <= 1).ravel() & (counts.row_laws.outcomes > 1)
+        self.radius_of = [
+            Radius(laws.distinct, laws.outcomes, risk)
+            for laws in (counts.row_laws, counts.player_laws)
+        ]
         self.random_rows = counts.row_laws.distinct > 1
         self.mixed_states = (counts.player_laws.distinct > 1).any(axis=0)
 
@@ -72,11 +77,8 @@ class WorstRowBound:
         return draws[: len(self.relevant)], draws[len(self.relevant) :]
 
     def radii(self, draws: Floats) -> tuple[Floats, Floats]:
-        rows, states = self.split(draws)
-        return (
-            self.counts.row_laws.after(rows).radii(self.risk),
-            self.counts.player_laws.after(states).radii(self.risk),
-        )
+        rows, players = (radius(own) for radius, own in zip(self.radius_of, self.split(draws)))
+        return rows, players
 
     def guarantee(self, draws: Floats) -> Guarantee:
         rows, players = self.radii(draws)

@@ -18,13 +18,13 @@ from benchmarks import games
 from benchmarks.log_games import planted
 from mairl import catalog
 from mairl.feasible import priors
-from mairl.logs import confidence_ranges, enclosures, laws
+from mairl.logs import confidence_ranges, enclosures
 from mairl.logs.enclosures import Enclosure
 from mairl.logs.laws import Evidence, Moves
 from mairl.logs.programs import maximize
 from mairl.logs.ranges import find_ranges
 from mairl.logs.rewards import RewardModel
-from mairl.sampling import Counts
+from mairl.sampling import Counts, resolvent
 from proofs_checks import strategies as cases
 from verify.bellman import Deviations
 
@@ -87,7 +87,8 @@ def test_true_advantages_are_enclosed(data, known, is_equilibrium, scale):
 @pytest.mark.parametrize("is_large", [True, False])
 def test_advantages_are_enclosed_for_real_draws(visits, known, is_large, monkeypatch):
     if is_large:  # the path of games too large for dense matrices
-        monkeypatch.setattr(laws, "DENSE_STATES", 0)
+        monkeypatch.setattr(enclosures, "_MOST_STATES", 0)
+        monkeypatch.setattr(resolvent, "_DENSE_STATES", 0)
     problem = mairl.Problem(*games.standard(6, (2, 3), seed=visits).problem())
     counts = draw(problem.game, problem.policy, visits)
     assert_encloses(narrowest(counts, problem.game, problem.policy, known), problem, False)

@@ -4,7 +4,6 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-import mairl
 from benchmarks import games
 from mairl.sampling import (
     Counts,
@@ -18,6 +17,7 @@ from mairl.sampling import (
     printed_total,
     uniform_sampling,
 )
+from verify import mixtures
 from verify.errors import InputError
 from verify.game import Game
 
@@ -111,7 +111,7 @@ def test_adaptive_needs_fewer_where_play_mixes_slowly():
 def test_sparse_solves_agree_with_dense_ones(monkeypatch):
     arrays = games.chain(40)
     run = adaptive_sampling(Simulator(arrays.game(), arrays.policy), epsilon=1, delta=0.1)
-    monkeypatch.setattr(mairl.sampling.choices, "_DENSE_STATES", 0)
+    monkeypatch.setattr(mixtures, "_DENSE_STATES", 0)
     assert guarantee(run.counts, delta=0.1).epsilon == pytest.approx(run.epsilon, rel=1e-4)
 
 
