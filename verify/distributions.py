@@ -81,7 +81,7 @@ def distributions(
         return DeferredRows(entries, indptr, float_sums)
     flat = entries.ravel()
     sums = flat.segment_sums(indptr)
-    if sums.divisors is None and (sums.numerators == sums.denominator).all():
+    if (sums.numerators == sums.denominators).all():
         return entries
     excess = sums - 1
     each = np.broadcast_to(tolerances, entries.shape).ravel()

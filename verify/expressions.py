@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 import re
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -32,21 +32,33 @@ class Step(NamedTuple):
     operand: Any = None
 
 
-@dataclass(frozen=True)
 class Expression:
     """A number or a formula. `definitions` holds the parameters that are formulas themselves."""
 
-    text: str
-    steps: tuple[Step, ...] = field(repr=False, compare=False)
-    definitions: Mapping[str, Expression] = field(default_factory=dict, repr=False, compare=False)
+    def __init__(
+        self, text: str, steps: tuple[Step, ...], definitions: Mapping[str, Expression]
+    ) -> None:
+        self._text, self._steps, self.definitions = text, steps, definitions
+
+    @property
+    def text(self) -> str:
+        return self._text
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Expression) and self.text == other.text
+
+    def __hash__(self) -> int:
+        return hash(self.text)
+
+    def __repr__(self) -> str:
+        return f"Expression(text={self.text!r})"
 
     @staticmethod
     def of(
         value: object, where: str = "number", definitions: Mapping[str, Expression] | None = None
     ) -> Expression:
         if not isinstance(value, str) or is_number(value.strip()):
-            number = exact(value, where)
-            return Expression(to_text(number), (Step("number", number),))
+            return Constant(exact(value, where))
         text = tidy(value)
         return Expression(
             text, _Parser(text, where).steps, {} if definitions is None else definitions
@@ -54,7 +66,7 @@ class Expression:
 
     @cached_property
     def written_names(self) -> frozenset[str]:
-        return frozenset(step.operand for step in self.steps if step.kind == "name")
+        return frozenset(step.operand for step in self._steps if step.kind == "name")
 
     @cached_property
     def names(self) -> frozenset[str]:
@@ -88,7 +100,7 @@ class Expression:
 
     def _run(self, scope: dict[str, Any], number: Callable[[Fraction], Any], where: str) -> Any:
         stack: list[Any] = []
-        for kind, operand in self.steps:
+        for kind, operand in self._steps:
             if kind == "number":
                 stack.append(operand)
             elif kind == "name":
@@ -131,6 +143,30 @@ class Expression:
         elif _bits(left) + _bits(right) > MAX_BITS:
             raise TooLarge(f"{where}: the value of {quoted(self.text)} is too long")
         return _OPERATIONS[kind](left, right)
+
+
+class Constant(Expression):
+    """A plain number. Files hold millions, so it costs little more than its Fraction."""
+
+    written_names = names = frozenset[str]()
+
+    def __init__(self, value: Fraction) -> None:
+        self.value = value
+
+    @property
+    def text(self) -> str:
+        return to_text(self.value)
+
+    def evaluate(
+        self,
+        values: Mapping[str, Any],
+        number: Callable[[Fraction], Any] | None = None,
+        where: str = "expression",
+    ) -> Any:
+        return number(self.value) if number else self.value
+
+    def _run(self, scope: dict[str, Any], number: Callable[[Fraction], Any], where: str) -> Any:
+        return self.value
 
 
 def _same(number: Fraction) -> Fraction:

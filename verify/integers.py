@@ -1,5 +1,7 @@
 """Integer arrays that never overflow: int64 while a result is sure to fit, else Python ints."""
 
+from collections.abc import Mapping, Sequence
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -76,6 +78,14 @@ def segment_lcm(array: Integers, indptr: Integers) -> Integers:
 def spread(per_segment: NDArray[Any], indptr: Integers) -> NDArray[Any]:
     """Each segment's value, repeated for its entries."""
     return per_segment.repeat(indptr[1:] - indptr[:-1], axis=0)
+
+
+def positions(table: Mapping[Any, int], keys: Sequence[Any]) -> Integers:
+    """Each key's entry in the table, or -1."""
+    try:
+        return np.fromiter(map(table.get, keys, repeat(-1)), np.int64, len(keys))
+    except TypeError:
+        return positions(table, [None if isinstance(key, list | dict) else key for key in keys])
 
 
 def offsets(lengths: NDArray[Any]) -> Integers:

@@ -1,17 +1,21 @@
 """The names of players, states and actions, and how users' references to them are looked up."""
 
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 
 import numpy as np
 
+from verify import integers
 from verify.errors import InputError, quoted, unknown_name
+from verify.integers import Integers
+
+_WHOLE = (int, np.integer)
 
 
 def tidy(name: str) -> str:
     """One spelling for text that looks the same: no stray spaces, accents composed."""
-    return unicodedata.normalize("NFC", name.strip())
+    return name.strip() if name.isascii() else unicodedata.normalize("NFC", name.strip())
 
 
 class Names(tuple[str, ...]):
@@ -52,6 +56,15 @@ class Names(tuple[str, ...]):
             raise unknown_name(kind, name, self, where)
         return self.positions[tidied]
 
+    def all_positions(
+        self, names: Sequence[object], kind: str, where: Callable[[int], str]
+    ) -> Integers:
+        """`position` of each name; `where` words the place of the k-th."""
+        found = integers.positions(self.positions, names)
+        for k in np.flatnonzero(found < 0).tolist():
+            found[k] = self.position(names[k], kind, where(k))
+        return found
+
     def find(self, reference: object, kind: str, where: str) -> int:
         """Where a name stands. A whole number is a position, unless the names are numbers."""
         if self.are_numbers or not is_whole(reference):
@@ -62,7 +75,7 @@ class Names(tuple[str, ...]):
 
 
 def is_whole(value: object) -> bool:
-    return isinstance(value, int | np.integer) and not isinstance(value, bool)
+    return isinstance(value, _WHOLE) and not isinstance(value, bool)
 
 
 def listed(names: Sequence[str], most: int = 6) -> str:
@@ -71,6 +84,8 @@ def listed(names: Sequence[str], most: int = 6) -> str:
 
 
 def _as_name(name: object, where: str) -> str:
+    if type(name) is str and name.isascii() and name.isalnum():
+        return name
     if is_whole(name) and abs(name) < 2**63:  # type: ignore[arg-type]
         return str(name)
     if not isinstance(name, str) or not name.strip():

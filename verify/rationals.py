@@ -72,6 +72,11 @@ class Rationals:
         return Rationals(integers.narrowed(tops * (common // bottoms)), common)
 
     @staticmethod
+    def from_fractions(numbers: Sequence[Fraction | int]) -> Rationals:
+        tops = [int(number.numerator) for number in numbers]
+        return Rationals.from_ratios(tops, [int(number.denominator) for number in numbers])
+
+    @staticmethod
     def concatenate(parts: Sequence[Rationals], axis: int = 0) -> Rationals:
         common = math.lcm(*(part.denominator for part in parts))
         tops = [product(part.numerators, common // part.denominator) for part in parts]
@@ -126,6 +131,13 @@ class Rationals:
 
     # Other views of the same numbers
 
+    @property
+    def denominators(self) -> Any:
+        """What each numerator stands over: one integer for all, or an array."""
+        if self.divisors is None:
+            return self.denominator
+        return product(self.divisors, self.denominator)
+
     def item(self) -> Exact:
         divisor = 1 if self.divisors is None else self.divisors.item()
         return Exact.ratio(self.numerators.item(), self.denominator * divisor)
@@ -133,7 +145,7 @@ class Rationals:
     @cached_property
     def floats(self) -> Floats:
         """Each entry to a relative error of 4 * 2^-53, unless it is out of the floats' range."""
-        bottoms = self.denominator if self.divisors is None else self._denominators
+        bottoms = self.denominators
         if self.numerators.dtype != object and integers.magnitude(bottoms) < integers.LIMIT:
             return frozen(np.asarray(self.numerators / bottoms, dtype=np.float64))
         return frozen(np.asarray(self._each(to_float), dtype=np.float64))
@@ -158,6 +170,17 @@ class Rationals:
         """Each entry as `p/q` in lowest terms."""
         return self._each(lambda top, bottom: to_text(Exact.ratio(top, bottom)))
 
+    def distinct(self) -> tuple[list[Exact], Integers]:
+        """The different entries, and the position of each entry among them."""
+        if self.divisors is None and self.numerators.dtype != object:
+            tops, codes = np.unique(self.numerators, return_inverse=True)
+            return Rationals(tops, self.denominator).tolist(), codes.reshape(self.shape)
+        entries = self.fractions().ravel().tolist()
+        keys = [entry.as_integer_ratio() for entry in entries]  # Fractions are slow to hash
+        by_key = dict(zip(keys, entries))
+        codes = integers.positions({key: code for code, key in enumerate(by_key)}, keys)
+        return list(by_key.values()), codes.reshape(self.shape)
+
     def tolist(self) -> Any:
         return self.fractions().tolist()
 
@@ -173,6 +196,9 @@ class Rationals:
         """The numerators over one divisor per slice of the first axis, and those divisors."""
         if self.divisors is None:
             return self.numerators, None
+        multiples = integers.segment_reduce(np.maximum, self.divisors, indptr, 1)
+        if np.array_equal(integers.spread(multiples, indptr), self.divisors):
+            return self.numerators, multiples
         multiples = integers.segment_lcm(self.divisors, indptr)
         factors = integers.spread(multiples, indptr) // self.divisors
         return product(self.numerators, factors), multiples
@@ -194,14 +220,10 @@ class Rationals:
     def _divisors_or_ones(self) -> Integers:
         return np.ones(self.shape, dtype=np.int64) if self.divisors is None else self.divisors
 
-    @property
-    def _denominators(self) -> Integers:
-        return product(self._divisors_or_ones, self.denominator)
-
     def _each(self, convert: Callable[[int, int], Any]) -> NDArray[Any]:
         tops, bottom = self.numerators.ravel(), self.denominator
         if self.divisors is not None:
-            entries = list(map(convert, tops.tolist(), self._denominators.ravel().tolist()))
+            entries = list(map(convert, tops.tolist(), self.denominators.ravel().tolist()))
         elif tops.dtype == object or tops.size < 200:
             entries = [convert(top, bottom) for top in tops.tolist()]
         else:  # large tables repeat a few values

@@ -1,4 +1,4 @@
-"""Users' arrays and nested lists, read as exact arrays by the rule in `verify.numbers`."""
+"""Users' arrays and nested lists, read as exact arrays by the rules of `verify.numbers`."""
 
 from __future__ import annotations
 
@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 
 from verify import integers
 from verify.errors import InputError, quoted
+from verify.float_rule import float_ratios, widened_floats
 from verify.integers import Floats, Integers
-from verify.numbers import exact, float_ratio, narrow_ratio, widened_floats
+from verify.numbers import exact
 from verify.rationals import Rationals, Rearrangement, frozen
 
 # How far from 1 a row may sum if it holds a float of this type.
@@ -136,9 +137,7 @@ def _read_objects(array: NDArray[Any], place: Namer) -> tuple[Rationals, Toleran
         tolerances = np.reshape([TOLERANCE.get(type(each), 0.0) for each in entries], array.shape)
     if not all(kind is int or issubclass(kind, Fraction) for kind in kinds):
         entries = _each_exact(entries, lambda position: place(_index(position, array.shape)))
-    numerators = [int(entry.numerator) for entry in entries]
-    denominators = [int(entry.denominator) for entry in entries]
-    return Rationals.from_ratios(numerators, denominators).reshape(array.shape), tolerances
+    return Rationals.from_fractions(entries).reshape(array.shape), tolerances
 
 
 def _each_exact(entries: list[Any], place: Callable[[int], str]) -> list[Fraction]:
@@ -166,10 +165,7 @@ def _from_floats(array: NDArray[Any]) -> Rationals:
                 if (scaled / scale == array).all():  # every entry is a short decimal
                     return Rationals(scaled.astype(np.int64), scale)
     distinct, codes = np.unique(array.ravel(), return_inverse=True)
-    if array.itemsize == 8:
-        ratios = list(map(float_ratio, distinct.tolist()))
-    else:
-        ratios = list(map(narrow_ratio, distinct.tolist(), widened_floats(distinct).tolist()))
+    ratios = float_ratios(distinct)
     numbers = Rationals.from_ratios([top for top, _ in ratios], [bottom for _, bottom in ratios])
     return numbers[codes].reshape(array.shape)
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from verify import integers
 from verify.distributions import Closed, was_closed
-from verify.expressions import Expression
+from verify.expressions import Constant, Expression
 from verify.game import Game
 from verify.integers import Integers
 from verify.layout import Layout
@@ -32,11 +32,8 @@ class Table:
 
     @staticmethod
     def of(numbers: Rationals) -> Table:
-        texts = numbers.texts().ravel().tolist()
-        known = {text: code for code, text in enumerate(dict.fromkeys(texts))}
-        codes = np.fromiter(map(known.__getitem__, texts), dtype=np.int32, count=len(texts))
-        expressions = tuple(map(Expression.of, known))
-        return Table(expressions, np.reshape(codes, numbers.shape), was_closed(numbers))
+        values, codes = numbers.distinct()
+        return Table(tuple(map(Constant, values)), codes.astype(np.int32), was_closed(numbers))
 
     @cached_property
     def names(self) -> frozenset[str]:
@@ -44,9 +41,8 @@ class Table:
         return frozenset().union(*(expression.names for expression in self.expressions))
 
     def at(self, values: Values, where: str = "table") -> Rationals:
-        numbers = [expression.evaluate(values, where=where) for expression in self.expressions]
-        tops, bottoms = zip(*(number.as_integer_ratio() for number in numbers))
-        table = Rationals.from_ratios(tops, bottoms)[self.codes]
+        numbers = [expression.evaluate(values, None, where) for expression in self.expressions]
+        table = Rationals.from_fractions(numbers)[self.codes]
         return Closed(table.numerators, table.denominator, table.divisors) if self.closed else table
 
 

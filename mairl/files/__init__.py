@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -59,12 +60,26 @@ def save(problem: Problem, path: Location, *, outcomes: bool = False) -> None:
 def dumps(problem: Problem, format: str = "toml", *, outcomes: bool = False) -> str:
     """The text of a game file."""
     if _text_format(format) != "nfg":
-        return syntax.write(problem_document(_as_problem(problem)), format)
+        with _without_collection():
+            return syntax.write(problem_document(_as_problem(problem)), format)
     from mairl.files import nfg
 
     return nfg.write(_as_problem(problem), outcomes)
 
 
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """A document has millions of containers and no cycles; looking for some doubles the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_without_collection()
 def _parse(text: str, kind: str, parameters: dict[str, Any]) -> Problem:
     if kind != "nfg":
         return read_problem(syntax.parse(text, kind), parameters)

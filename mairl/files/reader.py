@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
-from mairl.files.cells import ONE, Palette, fields_of, list_of, table_of
+from mairl.files.cells import fields_of, list_of, table_of
+from mairl.files.palette import ONE, Palette, Place, Rows
 from mairl.files.rules import Rules
 from mairl.files.writer import FORMAT, is_written_one_shot
+from verify import integers
 from verify.errors import InputError, quoted
 from verify.expressions import Expression
+from verify.integers import Integers
 from verify.layout import Layout
 from verify.names import Names
 from verify.play import JointPolicy
@@ -47,14 +50,14 @@ def read_problem(data: Any, changes: Mapping[str, Any] | None = None) -> Problem
         return Palette(values, definitions)
 
     layout = read_layout(document)
-    rules = Rules(document.get("rules", []), layout, palette(), palette(), one_shot)
+    rules = Rules(document.get("rules", []), layout, one_shot)
     template = Template(
         layout,
         Expression.of(document.get("discount", 0), "discount", definitions),
-        *rules.transitions(),
+        *rules.transitions(palette()),
         start=_start(document["start"], layout, palette()) if "start" in document else None,
         policy=_policy(document, layout, palette, one_shot),
-        reward=rules.reward(),
+        reward=rules.reward(palette()),
     )
     return Problem.from_template(template, values, definitions, title=title)
 
@@ -120,10 +123,8 @@ def _misplaced(key: str, document: Mapping[str, Any]) -> str:
 
 
 def _start(given: Any, layout: Layout, palette: Palette) -> Table:
-    codes = np.zeros(layout.n_states, dtype=np.int32)
-    row = palette.distribution(given, layout.states, "state", "start")
-    codes[list(row)] = list(row.values())
-    return palette.table(codes)
+    rows = palette.distributions([given], layout.states, "state", lambda _: "start")
+    return palette.table(rows.dense(layout.n_states)[0])
 
 
 def _policy(
@@ -142,54 +143,60 @@ def _policy(
     for name, actions in zip(layout.players, layout.actions):
         if name not in by_player:
             raise InputError(f"policy: none is given for player {quoted(name)}")
-        chances, codes = palette(), np.zeros((layout.n_states, len(actions)), dtype=np.int32)
-        codes[layout.terminal, 0] = ONE
-        for states, given, where in _by_state(by_player[name], layout, f"policy.{name}", one_shot):
-            for action, code in chances.distribution(given, actions, "action", where).items():
-                codes[states, action] = code
-        tables.append(chances.table(codes))
+        entries, place, picks = _by_state(by_player[name], layout, f"policy.{name}", one_shot)
+        chances = palette()
+        rows = chances.distributions(entries, actions, "action", place).dense(len(actions))
+        tables.append(chances.table(_for_states(rows, picks)))
     return tuple(tables)
 
 
 def _joint_policy(given: Any, layout: Layout, chances: Palette, one_shot: bool) -> Table:
-    codes = np.zeros(layout.shape, dtype=np.int32)
-    codes.reshape(layout.n_states, -1)[layout.terminal, 0] = ONE
-    count, keys = layout.n_players, ("actions", "probability")
-    for states, entries, where in _by_state(given, layout, "joint_policy", one_shot):
-        row = {}
-        for entry in list_of(entries, where, "a list of {actions, probability}"):
-            if len(fields := fields_of(entry, keys, where)) < len(keys):
-                raise InputError(f"{where}: {quoted(entry)} needs `actions` and `probability`")
-            names = list_of(fields["actions"], where, f"{count} actions, one per player", count)
-            joint = tuple(
-                own.position(name, "action", where) for own, name in zip(layout.actions, names)
-            )
-            if joint in row:
-                raise InputError(f"{where}: the actions {quoted(names)} appear twice")
-            row[joint] = fields["probability"]
-        for joint, code in zip(row, chances.probabilities(list(row.values()), where)):
-            codes[(states, *joint)] = code
-    return chances.table(codes)
+    entries, place, picks = _by_state(given, layout, "joint_policy", one_shot)
+    tables = [_joint_row(each, layout, place(k)) for k, each in enumerate(entries)]
+    indptr = integers.offsets(np.array(list(map(len, tables)), dtype=np.int64))
+    values = [chance for table in tables for chance in table.values()]
+    joints = np.array([joint for table in tables for joint in table], dtype=np.int64)
+    rows = Rows(indptr, joints, chances.probabilities(values, indptr, place))
+    return chances.table(_for_states(rows.dense(layout.n_joint), picks).reshape(layout.shape))
+
+
+def _joint_row(entries: Any, layout: Layout, where: str) -> dict[int, Any]:
+    """The chances in one state, by the ravel of the joint action."""
+    count, keys, row = layout.n_players, ("actions", "probability"), {}
+    for entry in list_of(entries, where, "a list of {actions, probability}"):
+        if len(fields := fields_of(entry, keys, where)) < len(keys):
+            raise InputError(f"{where}: {quoted(entry)} needs `actions` and `probability`")
+        names = list_of(fields["actions"], where, f"{count} actions, one per player", count)
+        joint = 0
+        for own, name in zip(layout.actions, names):
+            joint = joint * len(own) + own.position(name, "action", where)
+        if joint in row:
+            raise InputError(f"{where}: the actions {quoted(names)} appear twice")
+        row[joint] = fields["probability"]
+    return row
 
 
 def _by_state(
     given: Any, layout: Layout, where: str, one_shot: bool
-) -> Iterator[tuple[Any, Any, str]]:
-    """Each entry of a table by state: the states that it is for, its value and its place."""
+) -> tuple[list[Any], Place, Integers]:
+    """A table's entries, their places, and the entry for each state: -1 if it is terminal."""
     if one_shot:
-        yield 0, given, where
-        return
+        return [given], lambda _: where, np.zeros(1, dtype=np.int64)
     table = table_of(given, where, 'a table by state, with "*" for the other states')
-    remaining = ~layout.terminal
-    for name, value in table.items():
-        if name != "*":
-            state = layout.states.position(name, "state", where)
-            if layout.terminal[state]:
-                raise InputError(f"{where}.{name}: a terminal state has no policy")
-            remaining[state] = False
-            yield state, value, f"{where}.{name}"
-    if "*" in table:
-        yield remaining, table["*"], f'{where}."*"'
-    elif remaining.any():
-        state_name = quoted(layout.states[int(remaining.argmax())])
+    entries = [table.pop("*")] if "*" in table else []
+    picks = np.where(layout.terminal, -1, 0 if entries else -1)
+    names = ['"*"'] * len(entries) + list(table)
+    states = layout.states.all_positions(list(table), "state", lambda _: where)
+    for state in states[layout.terminal[states]][:1]:
+        raise InputError(f"{where}.{layout.states[state]}: a terminal state has no policy")
+    picks[states] = np.arange(len(entries), len(names))
+    for state in np.flatnonzero((picks < 0) & ~layout.terminal)[:1]:
+        state_name = quoted(layout.states[state])
         raise InputError(f'{where}: nothing is given for state {state_name}; add it, or "*"')
+    return [*entries, *table.values()], lambda k: f"{where}.{names[k]}", picks
+
+
+def _for_states(rows: Integers, picks: Integers) -> Integers:
+    """The row that each state picks; the last is a terminal state's placeholder."""
+    placeholder = ONE * (np.arange(rows.shape[1]) == 0)
+    return np.vstack([rows, placeholder], dtype=np.int32)[picks]

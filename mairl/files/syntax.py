@@ -3,14 +3,16 @@
 import json
 import re
 import sys
+from functools import lru_cache, partial
 from typing import Any
 
 from verify.errors import InputError, TooLarge, quoted
-from verify.numbers import significant_digits
+from verify.float_rule import significant_digits
 
 Document = dict[str, Any]
 _BARE_KEY = re.compile(r"[A-Za-z0-9_-]+")
-_encode = json.JSONEncoder(ensure_ascii=False).encode
+_encode = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
+_quote = json.encoder.encode_basestring
 
 
 def bare_decimal(text: str) -> float | str:
@@ -24,27 +26,38 @@ def bare_decimal(text: str) -> float | str:
 def parse(text: str, format: str) -> Any:
     try:
         if format == "json":
-            return json.loads(
-                text,
-                parse_float=bare_decimal,
-                parse_int=lambda digits: int(digits) if len(digits) < 600 else digits,
-                object_pairs_hook=_without_repeats,
-            )
-        import tomllib
+            return _parse_json(text)
+        import tomli  # the standard library's parser, compiled
 
-        return tomllib.loads(text, parse_float=bare_decimal)
+        return tomli.loads(text, parse_float=bare_decimal)
     except RecursionError:
         raise TooLarge("its lists or tables nest too deeply") from None
     except InputError:
         raise
     except ValueError as error:
-        if "integer string conversion" in str(error):
+        if _is_long_integer(error):
             raise InputError(
                 "an integer of thousands of digits must be written in quotes"
             ) from None
         raise InputError(
             f"not valid {format.upper()}: {error}{_offending_line(text, error)}"
         ) from None
+
+
+def _parse_json(text: str) -> Any:
+    parse_with = partial(
+        json.loads, text, parse_float=bare_decimal, object_pairs_hook=_without_repeats
+    )
+    try:
+        return parse_with()
+    except ValueError as error:
+        if not _is_long_integer(error):
+            raise
+        return parse_with(parse_int=lambda digits: int(digits) if len(digits) < 600 else digits)
+
+
+def _is_long_integer(error: ValueError) -> bool:
+    return "integer string conversion" in str(error)
 
 
 def write(document: Document, format: str) -> str:
@@ -81,17 +94,18 @@ def _toml_lines(table: Document) -> str:
     return "".join(f"{_toml_key(key)} = {_toml_value(value)}\n" for key, value in table.items())
 
 
+@lru_cache(maxsize=2**16)
 def _toml_key(key: str) -> str:
     return key if _BARE_KEY.fullmatch(key) else _toml_value(key)
 
 
 def _toml_value(value: Any) -> str:
+    if isinstance(value, str):
+        return _quote(value).replace("\x7f", "\\u007f")  # but for DEL, a JSON string is a TOML one
     if isinstance(value, dict):
-        pairs = (f"{_toml_key(key)} = {_toml_value(each)}" for key, each in value.items())
+        pairs = [f"{_toml_key(key)} = {_toml_value(each)}" for key, each in value.items()]
         return f"{{ {', '.join(pairs)} }}"
-    if isinstance(value, list):
-        return f"[{', '.join(map(_toml_value, value))}]"
-    return _encode(value).replace("\x7f", "\\u007f")  # but for DEL, a JSON string is a TOML string
+    return f"[{', '.join(map(_toml_value, value))}]" if isinstance(value, list) else str(value)
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> Document:

@@ -64,6 +64,19 @@ def test_arrays_follow_the_same_rule(values):
     assert Rationals.of(np.array(values)).tolist() == list(map(exact, values))
 
 
+def test_long_arrays_miss_no_decimal_or_fraction():
+    rng = np.random.default_rng(0)
+    unrounded = rng.normal(size=2000) * 10.0 ** rng.integers(-12, 12, 2000)
+    edges = ("9.99999999999999", "9.999999999999998", "1.00000000000001")
+    values = [
+        *unrounded,
+        *(float(f"{x:.15g}") for x in unrounded),
+        *rng.integers(-(10**7), 10**7, 2000) / rng.integers(1, 2 * 10**6, 2000),
+        *(float(f"{digits}e{power}") for power in range(-12, 17) for digits in edges),
+    ]
+    assert Rationals.of(np.array(values)).tolist() == list(map(exact, values))
+
+
 def test_numpy_integers_do_not_overflow():
     assert exact(np.int64(2**62)) * 4 == 2**64
     assert exact(Fraction(np.int64(2**62))) * 4 == 2**64
