@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.harness import Row
+from benchmarks.survey import report
+from benchmarks.text import figure, table, table_line
 
 HERE = Path(__file__).parent
 PAGE = HERE.parent / "docs" / "performance.md"
@@ -34,10 +36,13 @@ HEADLINES = [  # suite, job, peer
 ]
 INTRODUCTION = """# Performance
 
-`python -m benchmarks` measures everything here and rewrites this page; `python -m benchmarks SUITE`
-does one section. Times are the best of a few runs, with each peer in the same run. The ratio is
-the peer's figure over ours, so above 1 mairl is ahead. Peers install with
-`pip install --group peers`, unless a section says otherwise.
+`python -m benchmarks` measures everything here and rewrites this page, in about an hour;
+`python -m benchmarks PART` does one section. The suites hold the targets and the races against
+peers. [The survey](#the-survey) then times every public function and command.
+
+In the suites, times are the best of a few runs, with each peer in the same run. The ratio is the
+peer's figure over ours, so above 1 mairl is ahead. Peers install with `pip install --group peers`,
+unless a section says otherwise.
 
 The *standard game* has two players with four actions each, three random successors per joint
 action with probabilities in tenths, integer rewards from -9 to 9, full-support policies in
@@ -53,10 +58,6 @@ def machine() -> str:
         (line.partition(": ")[2] for line in lines if "model name" in line), platform.machine()
     )
     return f"{os.cpu_count()} cores of {model}, Python {platform.python_version()}"
-
-
-def figure(value: float) -> str:
-    return f"{float(f'{value:.3g}'):,.0f}" if 100 <= value < 1e9 else f"{value:.3g}"
 
 
 def is_met(row: Row) -> bool | None:
@@ -84,15 +85,6 @@ def line(row: Row) -> str:
     return table_line([row.job, ours, row.peer, theirs, ratio(row), target, row.note])
 
 
-def table_line(cells: list[str]) -> str:
-    return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
-
-
-def table(heads: str, lines: list[str]) -> str:
-    names = heads.split(", ")
-    return "\n".join([table_line(names), table_line(["---"] * len(names)), *lines])
-
-
 def results() -> dict[str, dict[str, Any]]:
     stored = {path.stem: json.loads(path.read_text()) for path in (HERE / "results").glob("*.json")}
     order = sorted(
@@ -118,7 +110,7 @@ def render() -> str:
     tally = f"Of {met + len(missed)} targets, {met} are met." + " These are missed:\n" * bool(
         missed
     )
-    return "\n".join([INTRODUCTION, f"{tally}\n{''.join(missed)}", *sections])
+    return "\n".join([INTRODUCTION, f"{tally}\n{''.join(missed)}", *sections, report.render()])
 
 
 def with_headlines(readme: str) -> str:

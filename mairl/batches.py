@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import pickle
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Executor
+from dataclasses import dataclass
 from functools import partial
 from itertools import product
 from typing import Any
@@ -54,13 +56,25 @@ def _in_batches(
 ) -> list[Verdict]:
     size = 1 if executor is None else -(-len(cases) // _BATCHES) or 1
     batches = [cases[first : first + size] for first in range(0, len(cases), size)]
-    return [
-        verdict for batch in run_all(partial(_each, job), batches, executor) for verdict in batch
-    ]
+    parcels = run_all(partial(_each, job), batches, executor)
+    return [verdict for parcel in parcels for verdict in parcel.verdicts]
 
 
-def _each(job: Callable[[Any], Verdict], cases: Sequence[Any]) -> list[Verdict]:
-    return list(map(job, cases))
+def _each(job: Callable[[Any], Verdict], cases: Sequence[Any]) -> _Parcel:
+    return _Parcel(list(map(job, cases)))
+
+
+@dataclass
+class _Parcel:
+    """Verdicts that travel in one piece. Dask would send each small array as a message part."""
+
+    verdicts: list[Verdict]
+
+    def __getstate__(self) -> bytes:
+        return pickle.dumps(self.verdicts)
+
+    def __setstate__(self, packed: bytes) -> None:
+        self.verdicts = pickle.loads(packed)
 
 
 def _certify_at(problem: Problem, options: dict[str, Any], setting: dict[str, Any]) -> Verdict:

@@ -162,8 +162,17 @@ class Deviations:
 
     def following(self, plan: Integers) -> Rationals:
         """The joint table of play when this player follows `plan`."""
-        picks = plan[:, :, None] == np.arange(self.game.action_counts[self.player])
-        moved = (self.weights[:, :, None] * Rationals(picks[..., None].astype(np.int64))).sum(1)
+        count, (states, signals, others) = self.game.action_counts[self.player], self.weights.shape
+        if signals == 1:
+            moved = self.weights.where((plan == np.arange(count))[..., None])
+        else:  # each signal's weights go to the action that it leads to
+            heard = np.flatnonzero(plan != OBEY)
+            rows, ones = (
+                heard // signals * count + plan.ravel()[heard],
+                Rationals(np.ones_like(heard)),
+            )
+            swaps = SparseRows.from_entries(rows, heard, ones, (states * count, plan.size))
+            moved = swaps @ self.weights.reshape(-1, others)
         table = moved.rearranged(lambda array: in_player_order(array, self.player, self.game.shape))
         obeys = (plan[:, 0] == OBEY).reshape(-1, *[1] * self.game.n_players)
         return table + self.joint.where(obeys) if obeys.any() else table

@@ -29,7 +29,7 @@ class DeferredRows(Deferred):
     def __init__(self, entries: Deferred, indptr: Integers, sums: Floats) -> None:
         floats = entries.floats.ravel()
         # Leaving rounding alone costs no more accuracy than closing it in floats would.
-        if np.abs(sums - 1).max() > 2.0**-51:
+        if _furthest_from_one(sums) > 2.0**-51:
             floats = floats.copy()
             floats[_largest_entries(floats, indptr)] += 1 - sums
         super().__init__(entries.given, floats.reshape(entries.shape))
@@ -76,7 +76,8 @@ def distributions(
         raise InputError(f"{name_row(row)}: the probability {value} is negative")
     if deferred and isinstance(entries, Deferred):
         float_sums = _row_sums(entries.floats.ravel(), indptr)
-        for row in np.flatnonzero(np.abs(float_sums - 1) > np.max(tolerances))[:1].tolist():
+        if _furthest_from_one(float_sums) > np.max(tolerances):
+            row = int((np.abs(float_sums - 1) > np.max(tolerances)).argmax())
             raise _bad_sum(name_row(row), entries.ravel()[indptr[row] : indptr[row + 1]].sum())
         return DeferredRows(entries, indptr, float_sums)
     flat = entries.ravel()
@@ -94,10 +95,14 @@ def distributions(
 
 
 def _row_sums(floats: Floats, indptr: Integers) -> Floats:
-    width = len(floats) // (len(indptr) - 1)
-    if (np.diff(indptr) == width).all():  # several times faster
+    width = integers.longest(indptr)
+    if width * (len(indptr) - 1) == len(floats):  # several times faster
         return np.einsum("rk->r", floats.reshape(-1, width))
     return segment_reduce(np.add, floats, indptr, 0)
+
+
+def _furthest_from_one(sums: Floats) -> float:
+    return max(sums.max() - 1, 1 - sums.min())
 
 
 def _closed(flat: Rationals, indptr: Integers, sums: Rationals, shape: Any) -> Rationals:

@@ -180,7 +180,7 @@ class Game(Layout):
 def _read_transitions(given: Any) -> tuple[SparseRows, Tolerances, tuple[int, ...] | None]:
     """The rows, their entries' tolerances, and the action counts if the shape tells them."""
     if isinstance(given, SparseRows):
-        return given, 0.0, None
+        return given, given.data.tolerance if type(given.data) is Deferred else 0.0, None
     if hasattr(given, "tocsr"):
         counts = given.shape[1:-1] or None
         matrix = _canonical(given if given.ndim == 2 else given.reshape(-1, given.shape[-1]))

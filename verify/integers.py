@@ -12,6 +12,7 @@ Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 
 LIMIT = 2**62
+_BLOCK = 2**14  # entries of a temporary array that stays in the cache
 _SMALL = 48  # for this few entries Python ints cost less than checking a bound
 
 
@@ -86,6 +87,12 @@ def positions(table: Mapping[Any, int], keys: Sequence[Any]) -> Integers:
         return np.fromiter(map(table.get, keys, repeat(-1)), np.int64, len(keys))
     except TypeError:
         return positions(table, [None if isinstance(key, list | dict) else key for key in keys])
+
+
+def longest(indptr: Integers) -> int:
+    """The length of the longest segment."""
+    blocks = range(0, len(indptr) - 1, _BLOCK)
+    return max((int(np.diff(indptr[k : k + _BLOCK + 1]).max()) for k in blocks), default=0)
 
 
 def offsets(lengths: NDArray[Any]) -> Integers:

@@ -24,8 +24,7 @@ _DIGIT_LIMIT = 2.0**56
 
 def is_wide(system: SparseRows) -> bool:
     """Whether remainders, which are about as large as a row's sum, outgrow int64."""
-    longest = int(np.diff(system.indptr).max())
-    return integers.magnitude(system.data.numerators) * longest >= 2**52
+    return integers.magnitude(system.data.numerators) * integers.longest(system.indptr) >= 2**52
 
 
 class LongDivision:

@@ -152,6 +152,11 @@ class Rationals:
 
     def scaled_floats(self) -> tuple[Floats, int]:
         """Floats f, none above 1 in size, and e with self ≈ f * 2^e, at any magnitude."""
+        if type(self) is Rationals and self.divisors is None and self.numerators.dtype != object:
+            top = integers.magnitude(self.numerators)
+            exponent = binary_exponent(Fraction(top, self.denominator))
+            exponent -= 2 * top < Fraction(2) ** exponent * self.denominator
+            return self.numerators * float(Fraction(2) ** -exponent / self.denominator), exponent
         largest = max(self.floats.max(initial=0), -self.floats.min(initial=0))
         if 1e-250 < largest < 1e250:
             exponent = math.frexp(largest)[1]

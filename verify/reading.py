@@ -32,6 +32,10 @@ class Deferred(Rationals):
             floats = given if given.itemsize == 8 else widened_floats(given)
         self.floats = frozen(floats)
 
+    @property
+    def tolerance(self) -> float:
+        return TOLERANCE[self.given.dtype.type]
+
     @cached_property
     def settled(self) -> Rationals:
         return _from_floats(self.given)
@@ -50,7 +54,7 @@ class Deferred(Rationals):
 
     @property
     def signs(self) -> NDArray[np.int8]:
-        return np.sign(self.floats).astype(np.int8)
+        return (self.floats > 0).view(np.int8) - (self.floats < 0).view(np.int8)
 
     def rearranged(self, move: Rearrangement) -> Rationals:
         if "settled" in vars(self):
@@ -108,21 +112,26 @@ def _stacked(items: list[Any] | tuple[Any, ...], where: str) -> tuple[Rationals,
                 f"{where}[{position}] has shape {part.shape}, but {where}[0] has shape {shape}"
             )
     if all(type(part) is Deferred and part.given.dtype == parts[0].given.dtype for part in parts):
-        return Deferred(np.stack([part.given for part in parts])), TOLERANCE[
-            parts[0].given.dtype.type
-        ]
+        return Deferred(np.stack([part.given for part in parts])), parts[0].tolerance
     if not any(np.any(each) for each in tolerances):
         return Rationals.stack(parts), 0.0
     return Rationals.stack(parts), np.stack([np.broadcast_to(each, shape) for each in tolerances])
 
 
-def _read_floats(array: NDArray[Any], place: Namer) -> tuple[Rationals, Tolerances]:
+def read_floats(array: NDArray[Any], where: str) -> Rationals:
+    """As `read_array`, for floats that nothing else holds, and so need no copy."""
+    return _read_floats(array, lambda index: f"{where}{list(index)}", copy=False)[0]
+
+
+def _read_floats(
+    array: NDArray[Any], place: Namer, copy: bool = True
+) -> tuple[Rationals, Tolerances]:
     finite = np.isfinite(array)
     if not finite.all():
         index = _index(int(finite.argmin()), array.shape)
         exact(array[index], place(index))  # raises
     kind = array.dtype.type if array.itemsize < 8 else np.float64
-    return Deferred(array.astype(kind, order="C")), TOLERANCE[kind]
+    return Deferred(array.astype(kind, order="C", copy=copy)), TOLERANCE[kind]
 
 
 def _read_objects(array: NDArray[Any], place: Namer) -> tuple[Rationals, Tolerances]:

@@ -81,6 +81,12 @@ class SparseRows:
         indptr = integers.offsets(self.indptr[rows + 1] - starts)
         return np.arange(indptr[-1]) + integers.spread(starts - indptr[:-1], indptr), indptr
 
+    def without_zeros(self) -> SparseRows:
+        if (present := self.data.signs != 0).all():
+            return self
+        indptr = integers.offsets(present)[self.indptr]
+        return SparseRows(indptr, self.indices[present], self.data[present], self.n_columns)
+
     def take(self, rows: Integers) -> SparseRows:
         positions, indptr = self.entries_of(rows)
         return SparseRows(indptr, self.indices[positions], self.data[positions], self.n_columns)

@@ -12,10 +12,15 @@ from benchmarks.games import Arrays
 from benchmarks.survey import Floor
 
 
+def joint_policy(policy: list[Any]) -> Any:
+    """The chance of each joint action, [s, joint action]."""
+    return reduce(lambda a, b: (a[:, :, None] * b[:, None]).reshape(len(a), -1), policy)
+
+
 def averaged(arrays: Arrays) -> tuple[Any, Any]:
     """The policy's state-to-state matrix, and its rewards [s, player]."""
     states = arrays.transitions.shape[1]
-    joint = reduce(lambda a, b: (a[:, :, None] * b[:, None]).reshape(states, -1), arrays.policy)
+    joint = joint_policy(arrays.policy)
     weights = csr_array(
         (joint.ravel(), np.arange(joint.size), np.arange(states + 1) * joint.shape[1])
     )
@@ -36,7 +41,7 @@ def _exact_values(arrays: Arrays) -> Callable[[], object]:
 
     chances, policy, reward = arrays.fractions()
     states, players = arrays.transitions.shape[1], len(policy)
-    joint = reduce(lambda a, b: (a[:, :, None] * b[:, None]).reshape(states, -1), policy)
+    joint = joint_policy(policy)
     right = (reward.reshape(players, states, -1) * joint).sum(axis=2).T
     rows = np.repeat(np.arange(joint.size), np.diff(arrays.transitions.indptr))
     matrix = np.identity(states, dtype=object)

@@ -4,7 +4,9 @@ import gc
 import multiprocessing
 import os
 import queue
+import re
 import resource
+import signal
 import subprocess
 import sys
 import tempfile
@@ -47,6 +49,10 @@ def command(module: str, *words: object) -> Callable[[], None]:
     def run() -> None:
         line = [sys.executable, "-c", _REPORT_PEAK, module, *map(str, words)]
         done = subprocess.run(line, capture_output=True, text=True)
+        if done.returncode == -signal.SIGXCPU:
+            signal.raise_signal(signal.SIGXCPU)
+        if done.returncode == 2 and re.search("too large|limit", done.stderr):
+            raise TooLarge(done.stderr)
         if done.returncode == 3:
             raise Undecided(done.stdout)
         if done.returncode not in (0, 1) or "Traceback" in done.stderr:
@@ -85,12 +91,9 @@ def _in_a_process(area: str, name: str, shape: str, core: int) -> list[Cell]:
             while True:
                 cells.append(receiver.recv())
         process.join()
-    stopped = f"over {CAP} s" if process.exitcode == -_OUT_OF_TIME else "failed"
+    stopped = f"over {CAP} s" if process.exitcode == -signal.SIGXCPU else "failed"
     sizes = jobs_of(area)[name].sizes
     return cells + [Cell(size, stopped=stopped) for size in sizes[len(cells) :]]
-
-
-_OUT_OF_TIME = 24  # SIGXCPU
 
 
 def _report(area: str, name: str, shape: str, core: int, folder: str, sender: Connection) -> None:

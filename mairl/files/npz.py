@@ -28,7 +28,7 @@ from verify.numbers import exact, integer_text, to_text
 from verify.play import JointPolicy
 from verify.problem import Problem, read_parameters
 from verify.rationals import Rationals
-from verify.reading import Deferred, read_array
+from verify.reading import Deferred, read_floats
 from verify.sparse import SparseRows
 from verify.template import Table, Template
 
@@ -196,9 +196,8 @@ class _Archive:
                 Layout(**names), discount, indptr, indices, entries, start, policy, reward
             )
             return Problem.from_template(template, self.values, self.definitions, title=title)
-        rows = SparseRows(indptr, indices, read_array(entries, "transitions")[0], layout.n_states)
-        if isinstance(entries, np.ndarray):  # floats keep the right to be closed
-            rows = rows.scipy_with(entries)
+        data = read_floats(entries, "transitions") if isinstance(entries, np.ndarray) else entries
+        rows = SparseRows(indptr, indices, data, layout.n_states).without_zeros()
         game = Game(rows, header["discount"], start=start, **names)
         return Problem(game, policy if joint is None else JointPolicy(joint), reward, title=title)
 
@@ -213,9 +212,10 @@ class _Archive:
         return array
 
     def pattern(self, layout: Layout) -> tuple[Any, Any]:
-        indptr = self.array("indptr", "i", (layout.n_states * layout.n_joint + 1,)).astype(np.int64)
+        indptr = self.array("indptr", "i", (layout.n_states * layout.n_joint + 1,))
+        indptr = indptr.astype(np.int64, copy=False)
         indices = self.array("indices", "i", (int(indptr[-1]),))
-        if indptr[0] != 0 or (np.diff(indptr) < 1).any():
+        if indptr[0] != 0 or (indptr[1:] <= indptr[:-1]).any():
             raise InputError("indptr: it must start at 0 and rise with every row")
         ascends = indices[1:] > indices[:-1]
         ascends[indptr[1:-1] - 1] = True

@@ -226,6 +226,14 @@ def test_wildcards_cannot_expand_past_memory(players, states):
         mairl.loads(json.dumps(document), "json")
 
 
+def test_an_archive_of_floats_is_closed_and_loses_its_zeros(tmp_path):
+    game = mairl.Game(np.tile([0.25, 0.75], (2, 1, 1)), 0.5)
+    mairl.save(mairl.Problem(game), path := tmp_path / "floats.npz")
+    np.savez(path, **dict(np.load(path)) | {"transitions": np.array([0, 1, 0.25, 0.7499999999])})
+    rows = mairl.load(path).game.transitions
+    assert (rows.indices.tolist(), rows.data) == ([1, 0, 1], [1, "1/4", "3/4"])
+
+
 def test_a_users_own_arrays(tmp_path):
     arrays = games.standard(4, (2, 3))
     dense = arrays.transitions.toarray().reshape(4, 2, 3, 4)
