@@ -34,14 +34,20 @@ class Roles:
 
     @property
     def play(self) -> list[str]:
-        """The columns that say what happened, as against when."""
-        keys = (self.state, *self.actions, self.next_state, *self.agents)
-        return list(dict.fromkeys(key for key in keys if key))
+        """The columns that say what happened."""
+        return _listed(self.state, *self.actions, self.next_state)
+
+    @property
+    def timing(self) -> list[str]:
+        return _listed(*self.episode, self.step)
 
     @property
     def read(self) -> list[str]:
-        keys = (*self.episode, self.step, *self.play)
-        return list(dict.fromkeys(key for key in keys if key))
+        return _listed(*self.timing, *self.play, *self.agents)
+
+
+def _listed(*keys: str | None) -> list[str]:
+    return list(dict.fromkeys(filter(None, keys)))
 
 
 def agent_role(player: str) -> str:
@@ -70,7 +76,7 @@ def find_roles(sheet: Sheet, game: Game | None, columns: Columns | None) -> Role
     episode = finder.find("episode")
     step, state, next_state = (next(iter(finder.find(role)), None) for role in STANDARD[1:])
     cluster = finder.find("cluster") if "cluster" in finder.named else []
-    actions = finder.players(game, state, next_state)
+    actions = finder.players(game, episode, state, next_state)
     agents = [next(iter(cluster or finder.agent(name)), None) for name in actions]
     known = [*_ROLES, *actions, *map(agent_role, actions)]
     for role in (role for role in finder.named if role not in known):
@@ -152,7 +158,7 @@ class _Finder:
         return keys
 
     def players(
-        self, game: Game | None, state: str | None, next_state: str | None
+        self, game: Game | None, episode: list[str], state: str | None, next_state: str | None
     ) -> dict[str, str]:
         """Each player's column. Without a game, they are the columns that have no other use."""
         header = self.sheet.header
@@ -175,7 +181,7 @@ class _Finder:
             raise self.missing("state", "; for a one-shot game, --column actions=NAME,NAME")
         if not names:
             ids = {key for title in header if title for key in self.agent(title)}
-            keys = guess_players(self.sheet, self.taken | ids, state, next_state)
+            keys = guess_players(self.sheet, self.taken | ids, episode, state, next_state)
             names = [header[int(key)] for key in keys]
         if not names:
             raise self.missing("actions")

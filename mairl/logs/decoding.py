@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import polars as pl
@@ -13,38 +13,33 @@ import polars as pl
 from mairl.logs.columns import Roles, overlooked
 from mairl.logs.log import Steps
 from mairl.logs.players import MAX_ACTIONS, too_many
-from mairl.logs.sheets import SURPLUS, Sheet, heading, unguarded
+from mairl.logs.sheets import MISSING, SURPLUS, Places, heading, unguarded
 from mairl.sampling.counts import layout
-from verify.errors import InputError, quoted, unknown_name
+from verify.errors import quoted, unknown_name
 from verify.game import Game
 from verify.integers import Integers, Mask
 from verify.names import Names
 
 BLANK, UNKNOWN = -1, -2
-MISSING = {"NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null"}
+DATED = "dated"  # a column that says whether a row names an episode
 
 
 @dataclass(frozen=True, eq=False)
 class Column:
     """Cell k reads `spellings[codes[k]]`."""
 
-    title: str
     spellings: list[str]
     codes: Integers
 
     @staticmethod
-    def of(title: str, cells: pl.Series) -> Column:
-        text = cells if cells.dtype == pl.Categorical else cells.cast(pl.String)
+    def of(cells: pl.Series) -> Column:
+        text = cells.cast(pl.String)
         distinct = text.unique().drop_nulls()
-        spellings = [unguarded(each) for each in distinct.to_list()]
-        if text.dtype != pl.Categorical:
-            codes = text.cast(pl.Enum(distinct)).to_physical().cast(pl.Int32)
-            return Column(title, [*spellings, ""], codes.fill_null(len(distinct)).to_numpy())
-        keys = distinct.to_physical().to_numpy()
-        positions = np.full(int(keys.max(initial=0)) + 2, len(keys), dtype=np.int32)
-        positions[keys] = np.arange(len(keys))
-        codes = text.to_physical().fill_null(len(positions) - 1)
-        return Column(title, [*spellings, ""], positions[codes.to_numpy()])
+        codes = text.cast(pl.Enum(distinct)).to_physical().cast(pl.Int32).fill_null(len(distinct))
+        return Column([*map(unguarded, distinct.to_list()), ""], codes.to_numpy())
+
+    def take(self, rows: Integers | Mask) -> Column:
+        return Column(self.spellings, self.codes[rows])
 
     def __getitem__(self, row: int) -> str:
         return str(self.spellings[self.codes[row]])
@@ -95,68 +90,73 @@ class Vocabulary:
         return np.array([*map(self.code, column.spellings)], dtype=np.int32)[column.codes]
 
 
+def read_agents(columns: Sequence[Column]) -> tuple[tuple[str, ...], list[Integers]]:
+    """The ids in these columns, and each cell's position among them."""
+    vocabulary = Vocabulary(_names(columns))
+    return tuple(vocabulary.names), [vocabulary.codes(column) for column in columns]
+
+
+def _names(columns: Iterable[Column]) -> list[str]:
+    names = set().union(*(column.names() for column in columns))
+    return sorted(names, key=lambda name: (re.sub(r"\d+", lambda m: m[0].zfill(20), name), name))
+
+
 class Decoder:
-    """The rows of `frame` as steps, with every fault traced to its row of the sheet.
+    """The rows of `frame` as steps. Those `kept` are all but blank rows and repeated headers."""
 
-    Blank rows and repeated headers are dropped; `origins` are the positions of the others.
-    """
-
-    def __init__(
-        self,
-        sheet: Sheet,
-        roles: Roles,
-        frame: pl.DataFrame,
-        *,
-        dated: Iterable[pl.Series] = (),
-        trace: bool = True,
-    ) -> None:
-        """`dated` are the columns that name the episode. Without `trace`, faults have no place."""
-        self.sheet, self.roles, self.trace = sheet, roles, trace
-        self.origins: Integers = np.arange(len(frame), dtype=np.int32)
-        titles = {str(k): title for k, title in enumerate(sheet.header)}
-        self.columns = {
-            key: Column.of(titles.get(key, key), frame[key]) for key in (*roles.play, SURPLUS)
-        }
-        is_blank = _everywhere(self.columns.values(), lambda _, cell: not cell)
-        is_header = _everywhere(
-            (self.columns[key] for key in roles.play if key in titles),
-            lambda title, cell: heading(cell.lstrip("\ufeff")) == heading(title),
-        )
-        for ids in dated:
-            is_blank &= ids.is_null().to_numpy()
-        if not (kept := ~is_blank & ~is_header).all():
-            self.origins = self.origins[kept]
-            for key, column in self.columns.items():
-                self.columns[key] = Column(column.title, column.spellings, column.codes[kept])
+    def __init__(self, places: Places, roles: Roles, frame: pl.DataFrame) -> None:
+        self.sheet, self.roles = places.sheet, roles
+        self.titles = {str(k): title for k, title in enumerate(self.sheet.header)}
+        columns = {key: Column.of(frame[key]) for key in (*roles.play, SURPLUS)}
+        is_filled = np.any([column.where(bool) for column in columns.values()], axis=0)
+        if DATED in frame:
+            is_filled |= frame[DATED].fill_null(False).to_numpy()
+        self.kept = is_filled & ~self._headers(columns)
+        self.columns = {key: column.take(self.kept) for key, column in columns.items()}
+        self.size, self.refuse = int(self.kept.sum()), places.take(self.kept).refuse
         surplus = self.columns[SURPLUS]
         self.refuse(
             surplus.where(bool),
             lambda row: (
-                f"the row has more cells than the header's {len(titles)}, from"
+                f"the row has more cells than the header's {len(self.titles)}, from"
                 f" {quoted(surplus[row])} on; a name with the separator in it needs quotes"
             ),
         )
 
-    def refuse(self, faulty: Mask, cause: Callable[[int], str]) -> None:
-        if faulty.any():
-            row = int(faulty.argmax())
-            place = self.sheet.place(int(self.origins[row])) if self.trace else self.sheet.name
-            raise InputError(f"{place}: {cause(row)}")
+    def _headers(self, columns: dict[str, Column]) -> Mask:
+        """The rows that repeat the titles, unless other rows show each to be a name in use."""
+        echoes = np.array(
+            [
+                column.where(partial(_is_title, heading(self.titles[key])))
+                for key, column in columns.items()
+                if key in self.titles
+            ]
+        )
+        is_header = echoes.all(axis=0)
+        return np.asarray(is_header & ~echoes[:, ~is_header].any(axis=1).all())
+
+    def choices(
+        self, frame: pl.DataFrame, game: Game, seat: int, *, is_given: bool
+    ) -> tuple[Integers, Integers]:
+        """The states and one player's actions, in other rows whose cells `steps` has accepted."""
+        states, actions = _vocabularies(game, is_given)
+        own = actions[seat].codes(Column.of(frame[self.roles.actions[seat]]))
+        key = self.roles.state
+        return states.codes(Column.of(frame[key])) if key else np.zeros_like(own), own
 
     def steps(self, given: Game | None) -> Steps:
         """A step per row. A row of a terminal state, or without actions, has BLANK actions."""
-        roles, size = self.roles, len(self.origins)
+        roles, size = self.roles, self.size
         if not size:
-            raise InputError(f"{self.sheet.name}: the log has a header, but no steps")
+            raise self.sheet.no_steps()
         game = given or self._layout()
-        vocabulary = Vocabulary(game.states, "s" if given else "")
+        vocabulary, by_player = _vocabularies(game, given is not None)
         states = self._codes(roles.state, vocabulary, "state", 0)
         self.refuse(states == BLANK, lambda row: f"the state is {self._blank(roles.state, row)}")
         next_states = self._codes(roles.next_state, vocabulary, "state", BLANK)
         is_over = game.terminal[states]
         actions = np.empty((size, game.n_players), np.int32, order="F")
-        for own, key, names in zip(actions.T, roles.actions, game.actions):
-            known = Vocabulary(names, "a" if given else "")
+        for own, key, known in zip(actions.T, roles.actions, by_player):
             own[:] = self._codes(key, known, "action", BLANK, ignoring=is_over)
         acted = actions >= 0
         self.refuse(
@@ -168,10 +168,10 @@ class Decoder:
         )
         for player in range(0 if game.all_playable else game.n_players):
             self._check_available(game, player, states, actions[:, player])
-        agents, agent_names = self._agents()
         notes = (*overlooked(self.sheet, roles), *(() if given else self._guesses(game)))
-        play = states, actions, next_states, agents, agent_names
-        return Steps(game, *play, notes, names_from_log=given is None)
+        return Steps(
+            game, states, actions, next_states, None, (), notes, names_from_log=given is None
+        )
 
     def _blank(self, key: str | None, row: int) -> str:
         cell = self.columns[str(key)][row]
@@ -186,12 +186,12 @@ class Decoder:
         ignoring: Mask | None = None,
     ) -> Integers:
         if key is None:
-            return np.full(len(self.origins), absent, np.int32)
+            return np.full(self.size, absent, np.int32)
         column = self.columns[key]
         codes = vocabulary.codes(column)
         if ignoring is not None:
             codes[ignoring] = BLANK
-        where = f"column {quoted(column.title)}"
+        where = f"column {quoted(self.titles.get(key, key))}"
         self.refuse(
             codes == UNKNOWN,
             lambda row: str(unknown_name(kind, column[row], vocabulary.names, where)),
@@ -207,18 +207,8 @@ class Decoder:
             ),
         )
 
-    def _agents(self) -> tuple[Integers | None, tuple[str, ...]]:
-        keys = self.roles.agents
-        if not (names := self._names(*keys)):
-            return None, ()
-        seats = [self._codes(key, Vocabulary(names), "agent", BLANK) for key in keys]
-        return np.stack(seats, axis=1), tuple(names)
-
     def _names(self, *keys: str | None) -> list[str]:
-        names = set().union(*(self.columns[key].names() for key in keys if key))
-        return sorted(
-            names, key=lambda name: (re.sub(r"\d+", lambda m: m[0].zfill(20), name), name)
-        )
+        return _names(self.columns[key] for key in keys if key)
 
     def _layout(self) -> Game:
         """The game as far as the log shows it. A state that is logged without actions ends play."""
@@ -267,9 +257,11 @@ def _uncapitalised(names: list[str]) -> list[str]:
     return [name for name in names if name not in typed]
 
 
-def _everywhere(columns: Iterable[Column], test: Callable[[str, str], bool]) -> Mask:
-    first, *others = columns
-    holds = first.where(lambda cell: test(first.title, cell))
-    for column in others if holds.any() else ():
-        holds &= column.where(lambda cell: test(column.title, cell))  # noqa: B023
-    return holds
+def _vocabularies(game: Game, is_given: bool) -> tuple[Vocabulary, list[Vocabulary]]:
+    """Those of the states and of each player's actions."""
+    actions = [Vocabulary(names, "a" * is_given) for names in game.actions]
+    return Vocabulary(game.states, "s" * is_given), actions
+
+
+def _is_title(title: str, cell: str) -> bool:
+    return heading(cell.lstrip("\ufeff")) == title

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import io
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -39,8 +40,13 @@ class Steps:
         return len(self.states)
 
     def take(self, rows: Integers | Mask) -> Steps:
-        agents = None if self.agents is None else self.agents[rows]
-        play = self.states[rows], self.actions[rows], self.next_states[rows], agents
+        chosen = np.flatnonzero(rows) if rows.dtype == bool else rows.astype(np.intp, copy=False)
+
+        def taken(table: Integers) -> Integers:  # each seat's column stays in one piece
+            return table.T.take(chosen, axis=-1).T
+
+        agents = None if self.agents is None else taken(self.agents)
+        play = taken(self.states), taken(self.actions), taken(self.next_states), agents
         return Steps(
             self.game, *play, self.agent_names, self.notes, names_from_log=self.names_from_log
         )
@@ -66,24 +72,40 @@ class Steps:
         )
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Tally(Steps):
-    """The distinct steps of a log, and how often each occurs."""
+class Choices(NamedTuple):
+    """What was chosen in one seat, by whom and how often."""
 
+    agents: Integers
+    states: Integers
+    actions: Integers
     times: Integers
 
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Tally(Steps):
+    """The distinct steps of a log, and how often each occurs, whoever took them."""
+
+    times: Integers
+    by_subject: Mapping[int, Choices]  # for the seats that have ids
+
     @staticmethod
-    def of(steps: Steps) -> Tally:
-        n = steps.game.n_players
-        agents = () if steps.agents is None else steps.agents.T
-        parts = [steps.states, steps.next_states, *steps.actions.T, *agents]
-        frame = pl.DataFrame({str(k): part for k, part in enumerate(parts)})
-        counted = frame.lazy().group_by(frame.columns).len().sort(frame.columns).cast(pl.Int64)
-        table = counted.collect(engine="streaming").to_numpy()
-        seats = None if steps.agents is None else table[:, 2 + n : -1]
-        play = (table[:, 0], table[:, 2 : 2 + n], table[:, 1], seats)
-        rest = steps.agent_names, steps.notes, table[:, -1]
-        return Tally(steps.game, *play, *rest, names_from_log=steps.names_from_log)
+    def of(
+        steps: Steps, times: Integers | None = None, by_subject: Mapping[int, Choices] | None = None
+    ) -> Tally:
+        game, known = steps.game, dict(by_subject or {})
+        for seat, ids in enumerate(() if steps.agents is None else steps.agents.T):
+            sizes = len(steps.agent_names) + 1, game.n_states, game.action_counts[seat]
+            known[seat] = Choices(*_counted([ids, steps.states, steps.actions[:, seat]], sizes))
+        columns = [steps.next_states, steps.states, *steps.actions.T]
+        after, states, *actions, times = _counted(columns, (game.n_states + 1, *game.shape), times)
+        rest = None, steps.agent_names, steps.notes, times, known
+        return Tally(
+            game, states, np.array(actions).T, after, *rest, names_from_log=steps.names_from_log
+        )
+
+    def choices(self, seat: int) -> Choices:
+        anonymous = np.full(len(self), -1), self.states, self.actions[:, seat], self.times
+        return self.by_subject.get(seat) or Choices(*anonymous)
 
     @cached_property
     def counts(self) -> Counts:
@@ -213,3 +235,24 @@ class Log(Steps):
         for player, seat in zip(game.players, () if self.agents is None else self.agents.T):
             columns[spell(agent_role(player))] = named(seat, self.agent_names)
         return pl.DataFrame(columns)
+
+
+def _counted(
+    columns: Sequence[Integers], sizes: Sequence[int], times: Integers | None = None
+) -> list[Integers]:
+    """The distinct rows of these columns, then their counts. The first column runs from -1."""
+    room = math.prod(sizes)
+    keys = np.zeros(len(columns[0]), np.int32 if room < 2**31 else np.int64)
+    for column, size in zip((columns[0] + 1, *columns[1:]), sizes):
+        keys *= size
+        keys += column
+    if room <= 4 * len(keys):
+        distinct = np.flatnonzero(totals := np.bincount(keys, times))
+        totals = totals[distinct]
+    elif times is None:
+        distinct, totals = np.unique(keys, return_counts=True)
+    else:
+        distinct, places = np.unique(keys, return_inverse=True)
+        totals = np.bincount(places, times)
+    first, *others = np.unravel_index(distinct, sizes)
+    return [first - 1, *others, totals.astype(np.int64)]

@@ -1,12 +1,7 @@
-"""Reading a log: whole, or as a tally in one streaming pass.
-
-The streaming pass is only a shortcut. It takes rows that are already in order and faultless, and
-leaves everything else, with every message, to the whole reading.
-"""
+"""Reading a log: every row of it, or only its tally."""
 
 from __future__ import annotations
 
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -14,16 +9,16 @@ import numpy as np
 import polars as pl
 
 from mairl.logs.columns import Columns, Roles, expected_headings, find_roles
-from mairl.logs.decoding import BLANK, MISSING, Decoder
-from mairl.logs.log import Log, Tally
-from mairl.logs.sheets import SURPLUS, Sheet, open_sheet
-from verify.errors import InputError, quoted
+from mairl.logs.decoding import BLANK, DATED, Column, Decoder, read_agents
+from mairl.logs.distinct import Distinct
+from mairl.logs.episodes import number_episodes, order_of_play, read_steps
+from mairl.logs.log import Log, Steps, Tally
+from mairl.logs.sheets import SURPLUS, Places, Sheet, open_sheet
+from mairl.logs.streaming import stream
+from verify.errors import InputError
 from verify.game import Game
-from verify.integers import Integers, Mask
+from verify.integers import Integers
 from verify.problem import Problem
-
-_FOLLOWING, _IRREGULAR = "following", "irregular"
-_UNTIDY = r"^[ #]| $|[^ -~]|\.0$"  # an id that the whole reading would respell or refuse
 
 
 def read_log(source: Any, game: Any = None, *, columns: Columns | None = None) -> Log:
@@ -53,7 +48,7 @@ def read_tally(
             raise InputError(f"log: {tally.contradiction(step)}")
         return tally
     sheet, roles = _open(source, game, columns)
-    streamed = _stream(sheet, roles, game)
+    streamed = stream(sheet, roles, game)
     if streamed is None or (known_transitions and streamed.impossible.any()):
         return _read_whole(sheet, roles, game, known_transitions=known_transitions).tally
     return streamed
@@ -75,147 +70,75 @@ def _open(source: Any, game: Game | None, columns: Columns | None) -> tuple[Shee
     return sheet, find_roles(sheet, game, columns)
 
 
-def _stream(sheet: Sheet, roles: Roles, game: Game | None) -> Tally | None:
-    if len(roles.episode) > 1:
-        return None
-    filled = pl.any_horizontal(pl.col(*roles.read, SURPLUS).is_not_null())
-    cells, keys = sheet.cells.filter(filled), [pl.col(*roles.play, SURPLUS)]
-    if roles.episode:
-        episode = pl.col(roles.episode[0])
-        irregular, goes_on = episode.is_null(), episode == episode.shift(-1)
-        is_linked = bool(roles.state and not roles.next_state)
-        if is_linked:
-            keys.append(pl.when(goes_on).then(pl.col(str(roles.state)).shift(-1)).alias(_FOLLOWING))
-            roles = replace(roles, next_state=_FOLLOWING)
-        if is_linked or roles.step:
-            irregular |= _may_be_split(sheet, roles.episode[0], goes_on)
-        if roles.step:
-            step = _whole_numbers(sheet, roles.step)
-            irregular |= step.is_null() | (goes_on & (step.diff(-1) != -1))
-        keys.append(irregular.alias(_IRREGULAR))
-    with suppress(InputError):
-        frame = sheet.collect(cells.group_by(keys).len())
-        if roles.episode and frame[_IRREGULAR].any():
-            return None
-        decoder = Decoder(sheet, roles, frame, trace=False)
-        steps = decoder.steps(game)
-        acted = steps.actions[:, 0] != BLANK
-        is_final = steps.game.terminal[steps.states]
-        if len(steps) == len(frame) and acted.any() and (acted | is_final).all():
-            times = frame["len"].cast(pl.Int64).to_numpy()[acted]
-            return Tally(**vars(steps.take(acted)), times=times)
-    return None
-
-
-def _whole_numbers(sheet: Sheet, key: str) -> pl.Expr:
-    """The column as integers, with null for any other cell."""
-    cells, kind = pl.col(key), sheet.cells.collect_schema()[key]
-    if kind.is_float():
-        return pl.when(cells == cells.round()).then(cells.cast(pl.Int64, strict=False))
-    return (cells if kind.is_integer() else cells.cast(pl.String)).cast(pl.Int64, strict=False)
-
-
-def _may_be_split(sheet: Sheet, key: str, goes_on: pl.Expr) -> pl.Expr:
-    """Where the ids fail to show, by rising, that each episode's rows are together."""
-    numbers = _whole_numbers(sheet, key)
-    if not sheet.collect(sheet.cells.head(1).select(numbers)).to_series().has_nulls():
-        return numbers.is_null() | (~goes_on & (numbers.shift(-1) <= numbers))
-    text = pl.col(key).cast(pl.String)
-    length = text.str.len_bytes()
-    next_length = length.shift(-1)
-    falls = (next_length < length) | ((next_length == length) & (text.shift(-1) < text))
-    return falls | text.is_in(MISSING) | text.str.contains(_UNTIDY)
-
-
 def _read_whole(sheet: Sheet, roles: Roles, game: Game | None, *, known_transitions: bool) -> Log:
-    cells = [pl.col(*roles.play, SURPLUS).cast(pl.String).cast(pl.Categorical)]
-    when = {key: f"when {key}" for key in (*roles.episode, roles.step) if key}
-    cells += [_tidied(pl.col(key)).alias(name) for key, name in when.items()]
-    frame = sheet.collect(sheet.cells.select(cells))
-    timing = frame.select(pl.col(name).alias(key) for key, name in when.items())
-    decoder = Decoder(sheet, roles, frame, dated=[timing[key] for key in roles.episode])
-    steps = decoder.steps(game)
-    if when and len(steps) < len(frame):
-        timing = timing[decoder.origins]
-    episodes, names = _episodes(decoder, timing)
-    order, is_linked, notes = _order(decoder, timing, episodes)
+    steps, timing, places = _rows(sheet, roles, game)
+    episodes, names = _episodes(timing.select(roles.episode), len(steps), places)
+    numbers = read_steps(timing[roles.step], places) if roles.episode and roles.step else None
+    order, is_linked, gaps = order_of_play(episodes, numbers, places)
     if order is not None:
-        steps, episodes = steps.take(order), episodes[order]
-        decoder.origins = decoder.origins[order]
+        steps, episodes, places = steps.take(order), episodes[order], places.take(order)
     if roles.next_state is None:
         steps.next_states[:-1] = np.where(is_linked, steps.states[1:], BLANK)
-    acted, is_last = steps.actions[:, 0] != BLANK, np.append(np.diff(episodes) != 0, True)
-    is_outcome = is_last & ~np.roll(is_last, 1)  # the state in which an episode was cut off
-    decoder.refuse(
-        ~acted & ~is_outcome & ~steps.game.terminal[steps.states],
-        lambda _: "the actions are blank, but the state is neither terminal nor an episode's last",
-    )
-    if not acted.any():
-        raise InputError(f"{sheet.name}: no row of the log has any actions")
-    if not acted.all():
-        steps, decoder.origins = steps.take(acted), decoder.origins[acted]
-        kept, episodes = np.unique(episodes[acted], return_inverse=True)
-        names = names.gather(kept)
-    if known_transitions:
-        decoder.refuse(steps.impossible, steps.contradiction)
-    steps = replace(steps, notes=steps.notes + notes)
-    return Log(**vars(steps), episodes=episodes, episode_names=names.to_list())
+        note = f"The steps skip a number in {gaps:,} places; no transition is counted there."
+        steps = replace(steps, notes=steps.notes + (note,) * bool(gaps))
+    if not (acted := steps.actions[:, 0] != BLANK).all():
+        is_last = np.append(np.diff(episodes) != 0, True)
+        is_outcome = is_last & ~np.roll(is_last, 1)  # the state in which an episode was cut off
+        places.refuse(
+            ~acted & ~is_outcome & ~steps.game.terminal[steps.states],
+            lambda _: (
+                "the actions are blank, but the state is neither terminal nor an episode's last"
+            ),
+        )
+        if not acted.any():
+            raise InputError(f"{sheet.name}: no row of the log has any actions")
+        steps, places, episodes = steps.take(acted), places.take(acted), episodes[acted]
+        is_played = np.bincount(episodes, minlength=len(names)) > 0
+        episodes, names = (np.cumsum(is_played) - 1)[episodes], names.filter(is_played)
+    names = names.cast(pl.String) if roles.episode else names
+    log = Log(**vars(steps), episodes=episodes, episode_names=names.to_list())
+    if known_transitions and log.tally.impossible.any():
+        places.refuse(log.impossible, log.contradiction)
+    return log
 
 
-def _tidied(cells: pl.Expr) -> pl.Expr:
-    return cells.cast(pl.String).str.strip_chars().str.strip_suffix(".0").replace("", None)
+def _rows(sheet: Sheet, roles: Roles, game: Game | None) -> tuple[Steps, pl.DataFrame, Places]:
+    """The rows that are no blanks or headers: as steps, their cells that say when, their places."""
+    play = Distinct("play", [*roles.play, SURPLUS, DATED])
+    ids = {key: Distinct(key, [key]) for key in roles.agents if key}
+    is_filled = (pl.col(key).cast(pl.String).str.strip_chars() != "" for key in roles.episode)
+    query = sheet.cells.with_columns(pl.any_horizontal(False, *is_filled).alias(DATED))
+    numberings, parts, timings = [play, *ids.values()], [], []
+    for batch in sheet.batches(query.with_columns(each.fingerprint for each in numberings)):
+        parts.append([each.numbers(batch) for each in numberings])
+        timings.append(batch.select(roles.timing))
+    codes, *id_codes = map(np.concatenate, zip(*parts))
+    decoder = Decoder(Places(sheet, play.origins), roles, play.frame)
+    steps, timing = decoder.steps(game), pl.concat(timings)
+    places = Places(sheet, np.arange(len(codes), dtype=np.int32))
+    if not decoder.kept.all():
+        rows = decoder.kept[codes]
+        codes, places = (np.cumsum(decoder.kept) - 1)[codes[rows]], places.take(rows)
+        id_codes, timing = (
+            [own[rows] for own in id_codes],
+            timing.filter(rows) if roles.timing else timing,
+        )
+    columns = [
+        Column.of(each.frame.to_series()).take(own) for each, own in zip(ids.values(), id_codes)
+    ]
+    steps, (names, agents) = steps.take(codes), read_agents(columns)
+    if names:
+        by_key, nobody = dict(zip(ids, agents)), np.broadcast_to(np.int32(BLANK), len(codes))
+        seats = np.array([by_key[key] if key else nobody for key in roles.agents]).T
+        steps = replace(steps, agents=seats, agent_names=names)
+    return steps, timing, places
 
 
-def _episodes(decoder: Decoder, timing: pl.DataFrame) -> tuple[Integers, pl.Series]:
-    """Each row's episode, numbered by first appearance, and their names."""
-    keys, size = decoder.roles.episode, len(decoder.origins)
-    if not keys:
+def _episodes(ids: pl.DataFrame, size: int, places: Places) -> tuple[Integers, pl.Series]:
+    """Each row's episode, and the episodes' names. Without ids, every row is one."""
+    if not ids.width:
         return np.arange(size), pl.Series(np.arange(size))
-    ids = timing.select(pl.concat_str(keys, separator=", ") if len(keys) > 1 else keys).to_series()
-    runs = ids.rle().struct.unnest().with_columns(pl.col("value").str.normalize("NFKC"))
-    is_absent = runs["value"].is_in(MISSING) | runs["value"].str.contains(r"^#[A-Z/0]+[!?]$")
-    decoder.refuse(
-        np.repeat(is_absent.fill_null(True).to_numpy(), runs["len"].to_numpy()),
-        lambda row: (
-            f"the episode is {quoted(ids[row]) if ids[row] else 'blank'}; give its id on every row"
-        ),
-    )
-    names = runs["value"].unique(maintain_order=True)
-    codes = np.arange(len(runs), dtype=np.int32)
-    if len(names) < len(runs):
-        codes = runs["value"].replace_strict(names, codes[: len(names)]).to_numpy()
-    return np.repeat(codes, runs["len"].to_numpy()), names
-
-
-def _order(
-    decoder: Decoder, timing: pl.DataFrame, episodes: Integers
-) -> tuple[Integers | None, Mask, tuple[str, ...]]:
-    """The rows in order of play (None if they are), and which of those lead on to the next."""
-    roles, goes_on = decoder.roles, np.diff(episodes) == 0
-    if roles.step is None or not roles.episode:
-        if (np.diff(episodes) >= 0).all():
-            return None, goes_on, ()
-        order = np.argsort(episodes, kind="stable")
-        return order, np.diff(episodes[order]) == 0, ()
-    text = timing[roles.step]
-    numbers = text.str.replace(r"[.,]0{1,2}$", "").cast(pl.Int64, strict=False)
-    decoder.refuse(
-        numbers.is_null().to_numpy(),
-        lambda row: f"the step must be a whole number, got {quoted(text[row] or '')}",
-    )
-    steps = numbers.to_numpy()
-    is_sorted = np.where(goes_on, np.diff(steps) > 0, np.diff(episodes) > 0).all()
-    order = np.arange(len(steps)) if is_sorted else np.lexsort((steps, episodes))
-    goes_on, strides = np.diff(episodes[order]) == 0, np.diff(steps[order])
-    is_repeat = np.zeros(len(steps), dtype=bool)
-    is_repeat[order[1:]] = goes_on & (strides == 0)
-    decoder.refuse(
-        is_repeat,
-        lambda row: (
-            f"its episode already has a step {steps[row]}; if episodes share an id, name"
-            " all the columns that tell them apart, as in --column episode=session,episode"
-        ),
-    )
-    gaps = int((goes_on & (strides > 1)).sum()) * (roles.next_state is None)
-    notes = (f"The steps skip a number in {gaps:,} places; no transition is counted there.",)
-    return None if is_sorted else order, goes_on & (strides == 1), notes * bool(gaps)
+    changes = pl.any_horizontal(pl.all().ne_missing(pl.all().shift()), pl.row_index() == 0)
+    firsts = ids.select(changes.arg_true()).to_series().to_numpy()
+    codes, names = number_episodes(ids[firsts], places.take(firsts))
+    return np.repeat(codes, np.diff(firsts, append=size)), names

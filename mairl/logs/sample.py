@@ -48,22 +48,19 @@ class Sample:
             raise InputError("both_views: it needs a symmetric game with known transitions")
         mirror = None if symmetric is False else _mirror(game, symmetric)
         firsts = _firsts(game)
-        agents = np.full(tally.actions.shape, -1) if tally.agents is None else tally.agents
         n_agents, entries = len(tally.agent_names), np.arange(moves.nnz) + firsts[-1]
         repeats = np.zeros(n_agents + firsts[-1] + moves.nnz, np.int64)
         repeats[n_agents + entries] = moves.data
         parts = [(n_agents + entries, entries, moves.data)]
         for seat in range(1 if both_views else game.n_players):
-            own, count = tally.actions[:, seat], game.action_counts[seat]
-            cells = firsts[seat] + tally.states * count + own
-            units = np.where(agents[:, seat] >= 0, agents[:, seat], n_agents + cells)
-            np.add.at(repeats, units, tally.times)
-            parts.append((units, cells, tally.times))
+            (agents, states, own, times), count = tally.choices(seat), game.action_counts[seat]
+            cells = firsts[seat] + states * count + own
+            units = np.where(agents >= 0, agents, n_agents + cells)
+            np.add.at(repeats, units, times)
+            parts.append((units, cells, times))
             if mirror is not None:
                 others = np.delete(firsts[:-1], seat)
-                parts += [
-                    (units, k + mirror[tally.states] * count + own, tally.times) for k in others
-                ]
+                parts += [(units, k + mirror[states] * count + own, times) for k in others]
         units, cells, times = map(np.concatenate, zip(*parts))
         repeats[:n_agents] = repeats[:n_agents] > 0
         table = csr_array((times, (units, cells)), shape=(len(repeats), firsts[-1] + moves.nnz))

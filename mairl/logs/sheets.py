@@ -11,7 +11,8 @@ import gzip
 import io
 import os
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -20,11 +21,14 @@ from typing import IO, Any, TextIO
 import polars as pl
 
 from verify.errors import InputError, quoted
+from verify.integers import Integers, Mask
 from verify.names import tidy
 
 SURPLUS = "surplus"  # the first cell beyond the header's last
+MISSING = {"NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null"}
 _SEPARATORS = ",;\t|"
 _TOP_ROWS = 100  # the header must be among them
+_BATCH_ROWS = 60_000
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
 
 
@@ -37,17 +41,51 @@ class Sheet:
     cells: pl.LazyFrame
     file: _TextFile | None = None
 
-    def place(self, row: int) -> str:
-        return f"{self.name}, " + (f"line {self.file.line_of(row)}" if self.file else f"row {row}")
+    def batches(self, query: pl.LazyFrame) -> Iterator[pl.DataFrame]:
+        """The rows of a query on `cells`, of which there must be some."""
+        is_empty = True
+        with self._reading():
+            for batch in query.collect_batches(chunk_size=_BATCH_ROWS, engine="streaming"):
+                is_empty &= batch.is_empty()
+                yield batch
+        if is_empty:
+            raise self.no_steps()
 
     def collect(self, query: pl.LazyFrame) -> pl.DataFrame:
-        try:
+        with self._reading():
             return query.collect(engine="streaming")
+
+    def no_steps(self) -> InputError:
+        return InputError(f"{self.name}: the log has a header, but no steps")
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
         except (pl.exceptions.PolarsError, OSError) as error:
             cause = self.file and self.file.first_fault()
             raise InputError(
                 f"{self.name}, {cause}" if cause else _unreadable(self.name, error)
             ) from None
+
+
+@dataclass(frozen=True, eq=False)
+class Places:
+    """Where some rows stand in a sheet. Without `origins`, a fault names the sheet alone."""
+
+    sheet: Sheet
+    origins: Integers | None
+
+    def take(self, rows: Integers | Mask) -> Places:
+        return self if self.origins is None else Places(self.sheet, self.origins[rows])
+
+    def refuse(self, faulty: Mask, cause: Callable[[int], str]) -> None:
+        if faulty.any():
+            row, place, file = int(faulty.argmax()), self.sheet.name, self.sheet.file
+            if self.origins is not None:
+                origin = int(self.origins[row])
+                place += f", line {file.line_of(origin)}" if file else f", row {origin}"
+            raise InputError(f"{place}: {cause(row)}")
 
 
 def heading(name: str) -> str:

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import mairl
 from mairl import InputError
-from mairl.logs import Log, read_log, reader, simulate
+from mairl.logs import Log, distinct, read_log, reader, sheets, simulate
 from mairl.sampling import layout
 from proofs_checks import strategies as cases
 
@@ -318,3 +318,45 @@ def test_a_log_is_not_saved_as_a_workbook_or_used_empty(tmp_path):
         log.save(tmp_path / "log.xlsx")
     with pytest.raises(InputError, match="no steps"):
         mairl.estimate(log.select([]))
+
+
+def test_a_step_that_spells_the_header_is_kept(saved):
+    path = saved(lines("episode,left,right", "1,left,right", "2,right,right", "3,left,left"))
+    game = layout(1, {"left": ["left", "right"], "right": ["left", "right"]}, 0)
+    assert sum(both_ways(path, game).values()) == sum(both_ways(path, None).values()) == 3
+
+
+@pytest.mark.parametrize("kind", [pl.Int64, pl.UInt8, pl.Float64, pl.String, pl.Categorical])
+def test_distinct_rows_are_numbered_as_a_dictionary_would(kind, monkeypatch):
+    monkeypatch.setattr(distinct, "_SLOT_BITS", 8)
+    cells = pl.DataFrame(np.random.default_rng(0).integers(20, size=(20_000, 3)), schema=[*"abc"])
+    cells = cells.select(pl.all().replace(7, None).cast(pl.String).cast(kind))
+    numbering, known = distinct.Distinct("rows", [*"abc"]), {}
+    batches = cells.with_columns(numbering.fingerprint).iter_slices(3000)
+    numbers = np.concatenate([numbering.numbers(batch) for batch in batches])
+    assert numbers.tolist() == [known.setdefault(row, len(known)) for row in cells.rows()]
+    assert numbering.frame.rows() == cells[numbering.origins].rows() == list(known)
+
+
+@pytest.mark.parametrize("dropped", [["next_state"], ["step"], ["next_state", "step"], []])
+def test_agents_are_counted_alike_across_batches(dropped, monkeypatch):
+    monkeypatch.setattr(sheets, "_BATCH_ROWS", 37)
+    rng = np.random.default_rng(0)
+    log = simulate(GAME, "uniform", episodes=60, steps=5)
+    frame = (
+        log.with_agents(rng.choice([*"pqr", ""], (60, 2)))
+        .to_frame()
+        .with_columns(
+            step=pl.int_range(pl.len()).over("episode"), episode=pl.col("episode") * 37 % 61
+        )
+    )
+    expected = Counter(frame.select("bob_id", "state", "bob").rows())
+    whole = read_log(frame.drop(dropped), GAME).tally
+    monkeypatch.setattr(reader, "_read_whole", None)
+    streamed = reader.read_tally(frame.drop(dropped), GAME, None, known_transitions=False)
+    assert named(streamed) == named(whole)
+    for tally in (streamed, whole):
+        names, found = [*tally.agent_names, ""], Counter()
+        for agent, state, action, times in zip(*tally.choices(1)):
+            found[names[agent], GAME.states[state], GAME.actions[1][action]] += times
+        assert found == expected

@@ -52,6 +52,42 @@ def test_what_may_be_no_player_is_refused(play, values, cause):
     assert mairl.estimate(frame, columns={"actions": ["ann", "bob", "u"]}).game.n_players == 3
 
 
+BY_EPISODE = np.array(["north", "south"])[WHEN["episode"] % 2]
+
+
+@pytest.mark.parametrize(
+    ("play", "values", "cause"),
+    [
+        (WORDS, BY_EPISODE, "between episodes and never within one"),
+        (WORDS | {"bob": None}, BY_EPISODE, "between episodes and never within one"),
+        (WORDS, ["late"] + [None] * (ROWS - 1), "blank in rows where others are filled"),
+        (WORDS, RNG.choice(["sun", "rain"], ROWS), "'rain', 'sun', are not those of the other"),
+        (NUMBERS, ["north"] * ROWS, "'north', are not those of the other"),
+    ],
+)
+@pytest.mark.parametrize("is_first", [True, False])
+def test_a_column_of_other_words_is_refused(play, values, cause, is_first):
+    frame = {"lab": values} | play if is_first else play | {"lab": values}
+    with pytest.raises(InputError, match=f"column 'lab' may not .*{cause}.*actions=ann"):
+        mairl.estimate(frame)
+
+
+def test_players_with_words_of_their_own():
+    own = [
+        np.array(pair)[draws]
+        for pair, draws in zip((["l", "r"], ["u", "d"], ["i", "o"]), (ANN, BOB, CAT))
+    ]
+    for names, end in [
+        (("ann", "bob"), {}),
+        (("ann", "bob", "cat"), {"next_state": WHEN["state"]}),
+        (("p1", "p2", "p3"), {}),
+        (("ann_action", "bob_action", "cat_action"), {}),
+    ]:
+        assert mairl.estimate(WHEN | dict(zip(names, own)) | end).game.players == names
+    loyal = WORDS | {"bob": np.array(["c", "d"])[WHEN["episode"] % 2]}
+    assert mairl.estimate(loyal).game.players == ("ann", "bob")
+
+
 def test_a_third_player_with_numbers_for_actions():
     for frame in (NUMBERS | {"cat": CAT}, WORDS | {"cat": CAT, "next_state": WHEN["state"]}):
         assert mairl.estimate(frame).game.players == ("ann", "bob", "cat")
