@@ -5,10 +5,11 @@ from __future__ import annotations
 import os
 from dataclasses import dataclass, field
 from fractions import Fraction
+from operator import ne
 from typing import Any
 
 from verify import certificates, checker
-from verify.errors import InputError
+from verify.errors import InputError, quoted
 from verify.numbers import Exact
 from verify.problem import Problem
 from verify.verdict import headline, worded
@@ -66,7 +67,7 @@ def check(certificate: Any, problem: Problem | None = None) -> Check:
     except checker.FalseProof as error:
         return Check(False, data["kind"], reason=str(error))
     if problem is not None and (part := _difference(data, problem)):
-        return Check(False, data["kind"], reason=f"the proof holds, but its {part} is not this one")
+        return Check(False, data["kind"], reason=f"the proof holds, but it is about {part}")
     if "scopes" not in data:
         return Check(True, data["kind"], claim)
     from mairl.feasible.statements import assumptions, statement
@@ -82,34 +83,50 @@ def _difference(certificate: dict[str, Any], problem: Problem) -> str | None:
         from mairl.feasible.statements import has_other_reward
 
         part = _difference(certificate["scopes"][0]["experts"][0], problem)
-        return part or ("reward" if has_other_reward(certificate, problem) else None)
+        return part or ("another reward" if has_other_reward(certificate, problem) else None)
     game = checker.Game(certificates.game_block(problem.game))
-    if _meaning(game) != _meaning(checker.Game(certificate["game"])):
-        return "game"
+    theirs = _meaning(checker.Game(certificate["game"]))
+    for name, part in _meaning(game).items():
+        if part != theirs[name]:
+            if name == "transitions":
+                name += f" from {_first_state(problem, part, theirs[name])}"
+            return f"another game, which differs in its {name}"
     if problem.policy is not None and "policy" in certificate:
         own = certificates.policy_block(problem.game, problem.policy)
-        if _rows(game.read_policy(own)) != _rows(game.read_policy(certificate["policy"])):
-            return "policy"
+        pair = (_rows(game.read_policy(each)) for each in (own, certificate["policy"]))
+        if state := _first_state(problem, *pair):
+            return f"another policy, which differs in {state}"
     if problem.reward is not None and "reward" in certificate:
         own = certificates.reward_block(problem.game, problem.reward)
-        pairs = zip(game.read_reward(own), game.read_reward(certificate["reward"]))
-        if any(_rows(mine) != _rows(theirs) for mine, theirs in pairs):
-            return "reward"
+        tables = map(game.read_reward, (own, certificate["reward"]))
+        for player, mine, other in zip(problem.game.players, *tables):
+            if state := _first_state(problem, _rows(mine), _rows(other)):
+                return f"another reward, which differs for {quoted(player)} in {state}"
     return None
+
+
+def _first_state(problem: Problem, mine: list[Any], theirs: list[Any]) -> str:
+    """The first state in which two tables differ, in words; empty if there is none."""
+    differing = (state for state, *rows in zip(problem.game.states, mine, theirs) if ne(*rows))
+    return next((f"state {quoted(state)}" for state in differing), "")
 
 
 def _rows(rows: list[checker.Scaled]) -> list[list[Fraction]]:
     return [[Fraction(top, bottom) for top in tops] for tops, bottom in rows]
 
 
-def _meaning(game: checker.Game) -> tuple[Any, ...]:
+def _meaning(game: checker.Game) -> dict[str, Any]:
     """What a game block says, however its numbers are spelled and its successors ordered."""
     moves = [
         [sorted((t, Fraction(p, total)) for t, p in zip(*row) if p) for row in rows]
         for rows, total in game.moves
     ]
-    start = game.start and _rows([game.start])
-    return game.players, game.states, game.actions, game.discount, start, game.playable, moves
+    return {
+        **{name: getattr(game, name) for name in ("players", "states", "actions", "discount")},
+        "start": game.start and _rows([game.start]),
+        "terminal states or available actions": game.playable,
+        "transitions": moves,
+    }
 
 
 def _number(text: str) -> Fraction:

@@ -11,6 +11,7 @@ from verify.game import Game
 from verify.gap import Case, Certifier
 from verify.numbers import to_float
 from verify.play import as_reward
+from verify.problem import Problem, unpacked
 from verify.witness import FloatWitness
 
 ACCURACY = Fraction(1, 10**9)
@@ -18,13 +19,19 @@ _SAMPLE = 2000
 
 
 def nash_gap(
-    game: Game, policy: Any, reward: Any, *, concept: str = "nash", from_start: bool = False
+    game: Game | Problem,
+    policy: Any = None,
+    reward: Any = None,
+    *,
+    concept: str = "nash",
+    from_start: bool = False,
 ) -> float:
     """The most that any player gains by deviating, as a float.
 
     Its error is below 1e-9 times the gap, or times a typical difference between a player's rewards
     if that is larger, whatever the discount. A gap too small to tell from a tie is returned as 0.
     """
+    game, policy, reward = unpacked(game, policy, reward)
     case = Case(Certifier(game, policy, concept=concept), as_reward(game, reward))
     require_start(game.start, from_start)
     typical = cache(lambda player: _typical_difference(case.floats[player]))

@@ -22,6 +22,7 @@ from verify.float_deviations import FloatDeviations
 from verify.float_mdp import FloatPlay
 from verify.game import Game
 from verify.play import JointPolicy, as_policy, as_reward, joint_table
+from verify.problem import Problem, unpacked
 from verify.rationals import Rationals
 from verify.threads import together
 from verify.verdict import Verdict
@@ -34,9 +35,9 @@ Width = Callable[[int, Fraction], Fraction]  # for a player, given a lower bound
 
 
 def certify(
-    game: Game,
-    policy: Any,
-    reward: Any,
+    game: Game | Problem,
+    policy: Any = None,
+    reward: Any = None,
     *,
     epsilon: Any = 0,
     concept: str = "nash",
@@ -45,6 +46,7 @@ def certify(
 ) -> Verdict:
     """Decide exactly whether no player gains more than `epsilon` by deviating.
 
+    A Problem may stand for the first three arguments.
     `concept` is "nash", "correlated" or "coarse". The verdict is about every state, unless
     `from_start` asks about play from the game's start. With `width`, the gap is proven to lie in
     an interval no wider than that, which stays fast on games too large for the exact number.
@@ -55,6 +57,7 @@ def certify(
     >>> certify(pennies, [["1/2", "1/2"], ["4/7", "3/7"]], [matches, differs]).gap
     Fraction(1, 7)
     """
+    game, policy, reward = unpacked(game, policy, reward)
     certifier = Certifier(game, policy, concept=concept)
     return certifier.certify(reward, epsilon=epsilon, from_start=from_start, width=width)
 

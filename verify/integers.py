@@ -1,7 +1,10 @@
 """Integer arrays that never overflow: int64 while a result is sure to fit, else Python ints."""
 
+import math
 from collections.abc import Mapping, Sequence
+from functools import cache
 from itertools import repeat
+from operator import floordiv
 from typing import Any
 
 import numpy as np
@@ -12,6 +15,7 @@ Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 
 LIMIT = 2**62
+_LONG = 2**1000
 _BLOCK = 2**14  # entries of a temporary array that stays in the cache
 _SMALL = 48  # for this few entries Python ints cost less than checking a bound
 
@@ -54,8 +58,19 @@ def total(left: Integers, right: Integers) -> Integers:
     return np.asarray(left + right, dtype=np.result_type(left, right))
 
 
-def lcm(left: Integers, right: Integers) -> Integers:
-    return product(np.asarray(left // np.gcd(left, right), np.result_type(left, right)), right)
+def cofactors(left: Integers, right: Integers) -> tuple[Integers, Integers]:
+    """What turns each of two arrays of divisors into their least common multiple."""
+    if max(magnitude(left), magnitude(right)) < _LONG:
+        shared, kind = np.gcd(left, right), np.result_type(left, right)
+        return np.asarray(right // shared, kind), np.asarray(left // shared, kind)
+
+    @cache  # long divisors are few and repeat, and their gcd is slow
+    def of_pair(first: int, second: int) -> tuple[int, int]:
+        shared = math.gcd(first, second)
+        return second // shared, first // shared
+
+    first, second = np.frompyfunc(of_pair, 2, 2)(left, right)
+    return np.asarray(first, object), np.asarray(second, object)
 
 
 def segment_reduce(operation: np.ufunc, array: NDArray[Any], indptr: Integers, empty: int) -> Any:
@@ -69,11 +84,17 @@ def segment_reduce(operation: np.ufunc, array: NDArray[Any], indptr: Integers, e
     return result
 
 
-def segment_lcm(array: Integers, indptr: Integers) -> Integers:
-    largest = segment_reduce(np.maximum, array, indptr, 1)
-    if not (spread(largest, indptr) % array).any():
-        return largest
-    return narrowed(segment_reduce(np.lcm, array.astype(object), indptr, 1))
+def segment_lcm(array: Integers, indptr: Integers) -> tuple[Integers, Integers | int]:
+    """Each segment's least common multiple, and what turns each entry into it."""
+    multiples = segment_reduce(np.maximum, array, indptr, 1)
+    if np.array_equal(largest := spread(multiples, indptr), array):
+        return multiples, 1
+    if magnitude(multiples) >= _LONG:
+        multiples = segment_reduce(np.frompyfunc(cache(math.lcm), 2, 1), array, indptr, 1)
+        return multiples, np.frompyfunc(cache(floordiv), 2, 1)(spread(multiples, indptr), array)
+    if (largest % array).any():
+        multiples = narrowed(segment_reduce(np.lcm, array.astype(object), indptr, 1))
+    return multiples, spread(multiples, indptr) // array
 
 
 def spread(per_segment: NDArray[Any], indptr: Integers) -> NDArray[Any]:

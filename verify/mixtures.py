@@ -52,7 +52,7 @@ class FloatGame:
         room = max(_DENSE_ENTRIES, 4 * len(rows.data))
         self.is_dense = game.n_states <= _DENSE_STATES and math.prod(rows.shape) <= room
         self.transitions: Any = rows.dense_with(rows.data.floats) if self.is_dense else rows.floats
-        self.most_successors = int(np.diff(rows.indptr).max())
+        self.most_successors = integers.longest(rows.indptr)
         self.is_large = len(rows.data) > _LARGE_ENTRIES
         self.mixes_slowly = False  # once one chain does, the game's others are factored at once
         # On a board, a state's joint actions lead to the same few neighbours.
@@ -74,7 +74,7 @@ class FloatGame:
             lengths = np.bincount(groups, minlength=weights[..., 0].size)
             indptr = integers.offsets(np.tile(lengths, count))
             rows, weights = rows[:, groups // weights.shape[1], others], weights.ravel()[used]
-        data = np.tile(weights.ravel(), count)
+        data = weights.ravel() if count == 1 else np.tile(weights.ravel(), count)
         found = Mixture(_csr(data, rows, indptr, self.transitions.shape[0]), self.transitions)
         return found.multiplied_out() if self._overlaps else found
 

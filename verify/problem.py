@@ -67,9 +67,13 @@ class Problem:
         changes = overrides(values, self.parameters, self.definitions)
         game = self.game if self.template.game_names.isdisjoint(changes) else None
         parameters = self.parameters | changes
-        return Problem.from_template(
-            self.template, parameters, self.definitions, title=self.title, game=game
-        )
+        try:
+            return Problem.from_template(
+                self.template, parameters, self.definitions, title=self.title, game=game
+            )
+        except InputError as error:
+            settings = ", ".join(f"{name} = {for_people(new)}" for name, new in changes.items())
+            raise type(error)(f"with {settings}: {error}") from None
 
     def replace(self, *, policy: Any = _KEEP, reward: Any = _KEEP, title: str = _KEEP) -> Problem:
         """The same problem with another policy, reward or title. The rest keeps its expressions."""
@@ -107,6 +111,12 @@ class Problem:
         policy = "no policy" if self.policy is None else f"a {kind}"
         lines.append(f"  with {policy} and {'no' if self.reward is None else 'a'} reward")
         return "\n".join(lines)
+
+
+def unpacked(game: Any, policy: Any, reward: Any) -> tuple[Game, Any, Any]:
+    """The three arguments, or the parts of a Problem that was given alone."""
+    is_problem = isinstance(game, Problem) and policy is None and reward is None
+    return tuple(game) if is_problem else (game, policy, reward)
 
 
 def normal_form(

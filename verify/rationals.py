@@ -201,11 +201,7 @@ class Rationals:
         """The numerators over one divisor per slice of the first axis, and those divisors."""
         if self.divisors is None:
             return self.numerators, None
-        multiples = integers.segment_reduce(np.maximum, self.divisors, indptr, 1)
-        if np.array_equal(integers.spread(multiples, indptr), self.divisors):
-            return self.numerators, multiples
-        multiples = integers.segment_lcm(self.divisors, indptr)
-        factors = integers.spread(multiples, indptr) // self.divisors
+        multiples, factors = integers.segment_lcm(self.divisors, indptr)
         return product(self.numerators, factors), multiples
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
@@ -266,11 +262,9 @@ class Rationals:
         right = product(other.numerators, common // other.denominator)
         if self.divisors is None and other.divisors is None:
             return Rationals(integers.total(left, right), common)
-        mine, theirs = self._divisors_or_ones, other._divisors_or_ones
-        divisors = integers.lcm(mine, theirs)
-        left = product(left, np.asarray(divisors // mine, dtype=divisors.dtype))
-        right = product(right, np.asarray(divisors // theirs, dtype=divisors.dtype))
-        return Rationals(integers.total(left, right), common, divisors)
+        mine, theirs = integers.cofactors(self._divisors_or_ones, other._divisors_or_ones)
+        tops = integers.total(product(left, mine), product(right, theirs))
+        return Rationals(tops, common, product(self._divisors_or_ones, mine))
 
     def __sub__(self, term: object) -> Rationals:
         return self + -Rationals.of(term)

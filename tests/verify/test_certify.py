@@ -245,3 +245,13 @@ def test_many_rewards_share_one_certifier():
         reward = games.standard(30, seed=seed).reward
         verdict = pickle.loads(pickle.dumps(certifier.certify(reward)))
         assert verdict.gap == certify(game, policy, reward).gap
+
+
+def test_a_problem_stands_for_all_three_arguments():
+    problem = mairl.catalog.grudge().at(temptation=9)
+    assert mairl.certify(problem).gap == Fraction(60, 49)
+    assert mairl.nash_gap(problem) == pytest.approx(60 / 49)
+    with pytest.raises(mairl.InputError, match="policy: none was given"):
+        mairl.certify(problem.game)
+    with pytest.raises(mairl.InputError, match="with patience = 2: discount"):
+        problem.at(patience=2)

@@ -66,8 +66,13 @@ def test_false_proofs_say_why(proof, path, value, reason):
 def test_a_certificate_about_another_problem(proof):
     problem = mairl.catalog.grudge().at(temptation=9)
     assert mairl.check(proof, problem) and mairl.check(mairl.certify(*problem), problem)
-    assert "reward" in mairl.check(proof, problem.at(temptation=8)).reason
-    assert "game" in mairl.check(proof, problem.at(patience=0.8)).reason
+    assert (
+        "reward, which differs for 'row' in state 'trust'"
+        in mairl.check(proof, problem.at(temptation=8)).reason
+    )
+    assert (
+        "game, which differs in its discount" in mairl.check(proof, problem.at(patience=0.8)).reason
+    )
     assert "policy" in mairl.check(proof, problem.replace(policy="uniform")).reason
 
 

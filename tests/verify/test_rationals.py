@@ -24,6 +24,8 @@ def pairs(draw, shape=SHAPE):
     divisors = draw(
         st.none() | st.sampled_from([4, 2**33]).map(lambda n: rng.integers(1, n, shape))
     )
+    if divisors is not None and draw(st.booleans()):  # long ones, which take another route
+        divisors = (2**1000 + divisors.astype(object) % 3) * divisors
     below = bottom * (1 if divisors is None else divisors.astype(object))
     return Rationals(tops, bottom, divisors), np.vectorize(Fraction, "O")(
         tops.astype(object), below
@@ -52,9 +54,14 @@ def test_reductions(pair, name, axis):
 @given(pairs())
 def test_other_views(pair):
     ours, theirs = pair
+    values, codes = ours.distinct()
+    assert sorted(values) == sorted(set(theirs.flat))
+    assert np.array(values)[codes].tolist() == theirs.tolist()
     tops, bottom = ours.common()
     assert (tops.astype(object) * Fraction(1, bottom)).tolist() == theirs.tolist()
-    np.testing.assert_allclose(np.asarray(ours, float), theirs.astype(float), rtol=5e-16)
+    np.testing.assert_allclose(
+        np.asarray(ours, float), theirs.astype(float), rtol=5e-16, atol=1e-300
+    )
     assert ours[3, 4] == theirs[3, 4]
     assert ours == Rationals.of(ours.texts()) == theirs.tolist()
     assert ours != ours + Fraction(1, 10**40)
