@@ -20,6 +20,7 @@ from typing import Any
 import numpy as np
 
 from mairl.grids.motion import MOVES, neighbours, resolve
+from verify.arguments import whole
 from verify.bellman import require_product
 from verify.errors import InputError, TooLarge, quoted, unknown_name
 from verify.game import Game
@@ -70,9 +71,9 @@ class GridWorld:
 
     def __post_init__(self) -> None:
         for name in ("width", "height"):
-            if not is_whole(size := getattr(self, name)) or size < 1:
-                raise InputError(f"{name}: expected a whole number above 0, got {quoted(size)}")
-            self._set(name, int(size))
+            self._set(name, whole(getattr(self, name), name))
+        if not isinstance(self.episodic, int | np.bool_):
+            raise InputError(f"episodic: expected True or False, got {quoted(self.episodic)}")
         for name, known in _RULES.items():
             if getattr(self, name) not in known:
                 raise unknown_name("rule", getattr(self, name), known, name)
@@ -90,6 +91,9 @@ class GridWorld:
 
     def replace(self, **changes: Any) -> GridWorld:
         """This world with some arguments changed."""
+        known = [each.name for each in dataclasses.fields(self)]
+        for name in changes.keys() - known:
+            raise unknown_name("argument", name, known, "replace")
         return dataclasses.replace(self, **changes)
 
     @property
@@ -118,6 +122,7 @@ class GridWorld:
         columns = codes.searchsorted(np.ravel_multi_index(tuple(reached.T), numbered))
         offered = self._neighbours != np.arange(len(self._neighbours))[:, None]
         offered |= (np.array(self.moves) == "stay") | (self.edges == "stay")
+        offered |= ~offered.any(axis=1, keepdims=True)  # an agent that is shut in stays put
         return Game(
             SparseRows.from_entries(rows, columns, chances, shape),
             self.discount,
@@ -303,7 +308,7 @@ class _Features(Mapping[str, Rationals]):
 
     def __getitem__(self, name: str) -> Rationals:
         if name not in self._names:
-            raise KeyError(name)
+            raise KeyError(str(unknown_name("feature", name, self._names, "features")))
         return self._world._feature(name)
 
     def __iter__(self) -> Iterator[str]:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import dataclasses
 import math
 from collections.abc import Callable
-from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -14,12 +13,11 @@ from mairl.progress import progress
 from mairl.solvers import exact_methods, float_methods
 from mairl.solvers.results import EPSILON, Equilibria, Equilibrium
 from mairl.solvers.search import Enough, Search
-from verify.arguments import above_zero, whole
+from verify.arguments import above_zero, at_least_zero, whole
 from verify.bellman import as_concept
 from verify.deadline import Deadline, OutOfTime
 from verify.errors import InputError, Undecided, unknown_name
 from verify.game import Game
-from verify.numbers import exact, for_people
 from verify.play import JointPolicy, as_reward
 
 TIMEOUT = 60  # seconds
@@ -92,7 +90,7 @@ def equilibria(
         above_zero(epsilon, "epsilon"),
         None if limit is None else whole(limit, "limit", 1),
         whole(seed, "seed", 0),
-        _deadline(timeout),
+        as_deadline(timeout),
         options,
     )
     stationary = "" if game.one_shot else "stationary "
@@ -202,7 +200,7 @@ def _result(search: Search, stopped: str | None) -> Equilibria:
         from mairl.solvers.values import value_bounds
 
         best = min(found, key=lambda each: each.gap)
-        result = dataclasses.replace(result, value=value_bounds(search.reward[0], best))
+        result = dataclasses.replace(result, value=value_bounds(search, best))
     return result
 
 
@@ -231,10 +229,7 @@ def _checked_method(given: object, game: Game, concept: str, options: dict[str, 
     return method
 
 
-def _deadline(timeout: Any) -> Deadline:
+def as_deadline(timeout: Any) -> Deadline:
     if timeout is None or (isinstance(timeout, float) and timeout == math.inf):
         return Deadline()
-    seconds = exact(timeout, "timeout")
-    if seconds < 0:
-        raise InputError(f"timeout: must be at least 0 seconds, got {for_people(seconds)}")
-    return Deadline(float(min(seconds, Fraction(10**9))))
+    return Deadline(float(min(at_least_zero(timeout, "timeout"), 10**9)))

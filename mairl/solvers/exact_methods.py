@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any, cast
 
@@ -61,18 +61,10 @@ def linear_program(search: Search) -> None:
 
 
 def pure(search: Search) -> None:
-    from verify.equilibria.pure import pure_candidates
-
-    game = search.game
-    search.covers = "pure equilibria" if game.one_shot else "pure stationary equilibria"
-    for actions in pure_candidates(game, search.standard, search.deadline):
-        tables = [
-            (own[:, None] == np.arange(count)).astype(np.int64)
-            for count, own in zip(game.action_counts, actions)
-        ]
-        equilibrium = search.certify(tuple(map(Rationals, tables)))
-        if equilibrium.exact:
-            search.keep(actions.tobytes(), equilibrium)
+    search.covers = "pure equilibria" if search.game.one_shot else "pure stationary equilibria"
+    for policy in _pure_policies(search):
+        if equilibrium := search.if_exact(policy):
+            search.keep(len(search.found), equilibrium)
     search.complete = True
 
 
@@ -83,7 +75,7 @@ def supports(search: Search) -> None:
     try:
         for roots in enumeration:
             if all(p.rational is not None for own in roots for row in own for p in row):
-                search.keep_exact(roots, _rounded(roots, 0))
+                search.keep_exact(roots, tuple(map(Rationals.of, _rounded(roots, 0))))
             else:
                 _keep_irrational(search, roots)
     finally:
@@ -97,13 +89,21 @@ def supports(search: Search) -> None:
 
 def has_pure_equilibrium(search: Search) -> bool:
     """For a one-shot game; the first one is kept."""
+    if policy := next(_pure_policies(search), None):
+        _keep_one_shot(search, policy)
+    return policy is not None
+
+
+def _pure_policies(search: Search) -> Iterator[tuple[Rationals, ...]]:
     from verify.equilibria.pure import pure_candidates
 
-    for actions in pure_candidates(search.game, search.standard, search.deadline):
-        mixes = [own == played for own, played in zip(search.open_actions, actions)]
-        _keep_mixes(search, [[Fraction(int(p)) for p in mix] for mix in mixes])
-        return True
-    return False
+    game = search.game
+    reward = search.reward if game.one_shot else search.standard  # floats need the units
+    for actions in pure_candidates(game, reward, search.deadline):
+        yield tuple(
+            Rationals((own[:, None] == np.arange(count)).astype(np.int64))
+            for count, own in zip(game.action_counts, actions)
+        )
 
 
 def _first_equilibrium(search: Search) -> None:
@@ -122,6 +122,11 @@ def _keep_mixes(search: Search, mixes: Sequence[Sequence[Fraction]]) -> None:
         row = np.zeros((1, count), np.int64 if denominator < 2**62 else object)
         row[0, actions] = [p.numerator * (denominator // p.denominator) for p in mix]
         policy.append(Rationals(row, denominator))
+    _keep_one_shot(search, tuple(policy))
+
+
+def _keep_one_shot(search: Search, policy: tuple[Rationals, ...]) -> None:
+    """The tables are in lowest terms, so their numerators name them."""
     search.keep_exact(tuple(tuple(own.numerators[0].tolist()) for own in policy), policy)
 
 

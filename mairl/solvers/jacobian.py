@@ -16,13 +16,14 @@ import contextlib
 
 import numpy as np
 
-from mairl.solvers.stages import FloatGame
-from verify.factor import is_cheap_to_eliminate
+from mairl.solvers.stages import StageGames
+from verify.factor import sparse_solver
 from verify.integers import Floats
 
-DENSE_LIMIT = 700  # unknown values, up to which one dense factorisation is the quickest
+DENSE_LIMIT = 300  # unknown values, up to which one dense factorisation is the quickest
 FILL_LIMIT = 2500  # and up to which a sparse one is bearable even if it fills in
 KRYLOV_STEPS = 400
+STEP_ACCURACY = 1e-7  # what a Newton step misses, the next one makes up
 
 
 def solve_blocks(blocks: Floats, right: Floats) -> Floats:
@@ -37,14 +38,14 @@ def solve_blocks(blocks: Floats, right: Floats) -> Floats:
         return solution
 
 
-def value_slopes(game: FloatGame, policy: Floats, averaged: Floats, slopes: Floats) -> Floats:
+def value_slopes(game: StageGames, policy: Floats, averaged: Floats, slopes: Floats) -> Floats:
     """The derivative of each player's π·Q̄ in the whole policy: [S, n, m]."""
     actions = game.actions
     return actions.total(policy[..., None] * slopes + averaged[..., None] * actions.identity)
 
 
 def newton_step(
-    game: FloatGame,
+    game: StageGames,
     policy: Floats,
     blocks: Floats,
     gradients: Floats,
@@ -70,7 +71,7 @@ def newton_step(
         spread = actions.along(influence, j, players) * others[:, j, None]
         weights[..., j] = np.moveaxis(spread, 1, -1)
     right = (value_right + responses @ score_right).reshape(states * players, -1)
-    value_step, sign = solve_values(game, weights, right)
+    value_step, sign = solve_values(game, weights, right, accuracy=STEP_ACCURACY)
 
     ahead = (game.moves @ value_step.reshape(states, -1)).reshape(*weights.shape[:-1], -1)
     pushes = np.empty_like(score_right)
@@ -80,8 +81,13 @@ def newton_step(
     return inverses @ (score_right + weight * pushes), value_step.reshape(value_right.shape), sign
 
 
-def solve_values(game: FloatGame, weights: Floats, right: Floats) -> tuple[Floats, float]:
-    """Solve x(s) - Σ_a weights(s, a)·γP(s, a)x = right(s); `weights` is [S, A1..An, n, n]."""
+def solve_values(
+    game: StageGames, weights: Floats, right: Floats, *, accuracy: float = 1e-11
+) -> tuple[Floats, float]:
+    """Solve x(s) - Σ_a weights(s, a)·γP(s, a)x = right(s); `weights` is [S, A1..An, n, n].
+
+    `accuracy` is the relative residual at which an iterative solver may stop.
+    """
     from scipy.linalg.lapack import dgesv
 
     states, players = len(weights), weights.shape[-1]
@@ -91,7 +97,7 @@ def solve_values(game: FloatGame, weights: Floats, right: Floats) -> tuple[Float
     if not (np.isfinite(entries).all() and np.isfinite(right).all()):
         return np.full(right.shape, np.nan), 0.0
     if size > DENSE_LIMIT:
-        return _solve_sparse(game, entries, right), 0.0
+        return _solve_sparse(game, entries, right, accuracy), 0.0
     matrix = np.zeros((size, size))
     matrix.reshape(states, players, states, players)[sources, :, targets, :] = -entries
     matrix.flat[:: size + 1] += 1
@@ -102,23 +108,24 @@ def solve_values(game: FloatGame, weights: Floats, right: Floats) -> tuple[Float
     return solution, -1.0 if flips % 2 else 1.0
 
 
-def _solve_sparse(game: FloatGame, entries: Floats, right: Floats) -> Floats:
+def _solve_sparse(game: StageGames, entries: Floats, right: Floats, accuracy: float) -> Floats:
     """Krylov steps are quick where states mix; where they do not, elimination has little fill."""
     from scipy.sparse import bsr_array, eye_array
-    from scipy.sparse.linalg import bicgstab, splu
+    from scipy.sparse.linalg import LinearOperator, bicgstab
 
     sources, targets, _ = game.links
-    size = len(right)
-    row_starts = np.searchsorted(sources, np.arange(len(game.reward) + 1))
-    flows = bsr_array((entries, targets, row_starts), shape=(size, size)).tocsr()
-    flows.eliminate_zeros()
-    matrix = eye_array(size, format="csr") - flows
-    if not is_cheap_to_eliminate(matrix):
+    size, used = len(right), np.flatnonzero(np.einsum("kij,kij->k", entries, entries))
+    row_starts = np.searchsorted(sources[used], np.arange(len(game.reward) + 1))
+    flows = bsr_array((entries[used], targets[used], row_starts), shape=(size, size)).tocsr()
+    if not game.is_narrow:
+        matrix = LinearOperator(flows.shape, lambda x: x - flows @ x, dtype=float)
         scales = np.maximum(np.abs(right).max(axis=0), 1e-300)
-        runs = [bicgstab(matrix, b, rtol=1e-11, maxiter=KRYLOV_STEPS) for b in (right / scales).T]
+        runs = [
+            bicgstab(matrix, b, rtol=accuracy, maxiter=KRYLOV_STEPS) for b in (right / scales).T
+        ]
         if size > FILL_LIMIT or not any(failed for _, failed in runs):
             return np.asarray(np.column_stack([solution for solution, _ in runs]) * scales)
     try:
-        return np.asarray(splu(matrix.tocsc()).solve(right))
-    except RuntimeError:
+        return sparse_solver(eye_array(size, format="csr") - flows)(right)
+    except np.linalg.LinAlgError:
         return np.full(right.shape, np.nan)

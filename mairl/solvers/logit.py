@@ -16,7 +16,7 @@ import numpy as np
 from mairl.solvers.continuation import Tracker
 from mairl.solvers.logit_curves import MarkovCurve
 from mairl.solvers.responses import evaluate
-from mairl.solvers.stages import FloatGame, FloatPolicy
+from mairl.solvers.stages import FloatPolicy, StageGames
 from verify.arguments import above_zero
 from verify.deadline import NEVER, Deadline
 from verify.errors import InputError, Undecided
@@ -41,7 +41,7 @@ def logit(
     game: Game, reward: Any, *, temperature: Any, entropy: bool = False, deadline: Deadline = NEVER
 ) -> SoftEquilibrium:
     """The logit equilibrium, or with `entropy` the entropy-regularised one, in floats."""
-    model, heat = FloatGame.of(game, reward), above_zero(temperature, "temperature")
+    model, heat = StageGames.of(game, reward), above_zero(temperature, "temperature")
     largest = float(np.abs(model.reward).max())
     if heat < COLDEST * largest:
         raise InputError(
@@ -90,6 +90,6 @@ def _judged(curve: MarkovCurve, point: Floats) -> SoftEquilibrium:
     policy = actions.softmax(scores, game.available)
     entropies = -actions.total(policy * np.log(np.maximum(policy, 1e-300)))
     values = evaluate(game, policy, bonus=curve.entropy_weight * entropies)
-    averaged = actions.interactions(game.payoffs(values), policy)[0]
+    averaged = actions.averaged(game.payoffs(values), policy)
     residual = np.abs(actions.softmax(precision * averaged, game.available) - policy).max()
     return SoftEquilibrium(actions.split(policy), values.T, float(residual))

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from mairl.solvers.continuation import Linearisation
 from mairl.solvers.jacobian import newton_step, solve_blocks, value_slopes
-from mairl.solvers.stages import Actions, FloatGame
+from mairl.solvers.stages import Actions, StageGames
 from verify.integers import Floats, Mask
 
 
@@ -80,7 +80,7 @@ class MarkovCurve:
     bifurcations that symmetric games have.
     """
 
-    game: FloatGame
+    game: StageGames
     prior: Floats
     entropy_weight: float = 0.0
     fading: float = 0.0

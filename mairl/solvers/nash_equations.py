@@ -15,11 +15,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from mairl.solvers.jacobian import newton_step, solve_blocks, value_slopes
-from mairl.solvers.stages import Actions, FloatGame
+from mairl.solvers.stages import Actions, StageGames
 from verify.integers import Floats, Mask
 
 DAMPING = 1e-9
 LOOSE = 1e-9
+PATIENCE = 3
 ROUNDING = 64 * float(np.finfo(float).eps)
 
 
@@ -34,6 +35,11 @@ class Conditions:
         self.values = actions.total(self.policy * self.averaged)
         self.regrets = (actions.best(self.averaged, available) - self.values).max(axis=1)
 
+    def error(self, values: Floats) -> float:
+        """How far this play and these values are from an equilibrium, relative to their size."""
+        worst = np.maximum(self.regrets.max(), np.abs(self.values - values).max())
+        return float(worst / max(1, np.abs(values).max()))
+
     def derivatives(self) -> tuple[Floats, Floats]:
         """The derivatives in z of the projection and of the score equations."""
         actions = self.actions
@@ -45,12 +51,12 @@ class Conditions:
 
 def scores_near(actions: Actions, payoffs: Floats, policy: Floats) -> Floats:
     """Scores of a policy with full support, which leave out the actions that lag far behind."""
-    return policy + actions.interactions(payoffs, policy)[0]
+    return policy + actions.averaged(payoffs, policy)
 
 
 def scores_of(actions: Actions, payoffs: Floats, policy: Floats) -> Floats:
     """Scores that give exactly `policy`, and solve the equations if it is an equilibrium."""
-    averaged = actions.interactions(payoffs, policy)[0]
+    averaged = actions.averaged(payoffs, policy)
     values = actions.total(policy * averaged)[:, actions.owner]
     return np.where(policy > 0, policy + values, np.minimum(averaged, values - DAMPING))
 
@@ -92,42 +98,31 @@ def settle_stages(
     return StagePlay(scores, values, solved)
 
 
-@dataclass(frozen=True)
-class NashStep:
-    """The state of the equations at one point, and the Newton step from it."""
-
-    policy: Floats
-    error: float
-    scores: Floats
-    values: Floats
-
-
-def nash_step(game: FloatGame, scores: Floats, values: Floats) -> NashStep:
-    """One Newton step in the scores and values of all states together."""
-    at = Conditions(game.actions, game.available, game.payoffs(values), scores)
+def nash_step(
+    game: StageGames, at: Conditions, values: Floats, inertia: Floats | float = 0.0
+) -> tuple[Floats, Floats, Floats]:
+    """One Newton step for all states together: in the scores, the values and the policy."""
     projection, blocks = at.derivatives()
     score_step, value_step, _ = newton_step(
         game,
         at.policy,
-        blocks,
+        blocks + np.reshape(inertia, (-1, 1, 1)) * projection,
         value_slopes(game, at.policy, at.averaged, at.slopes) @ projection,
         1.0,
         at.residual[..., None],
         (at.values - values)[..., None],
     )
-    error = max(at.regrets.max(), np.abs(at.values - values).max()) / max(1, np.abs(values).max())
-    return NashStep(at.policy, error, scores + score_step[..., 0], values + value_step[..., 0])
+    return score_step[..., 0], value_step[..., 0], (projection @ score_step)[..., 0]
 
 
-def polish(game: FloatGame, scores: Floats, values: Floats, *, patience: int = 3) -> Floats | None:
-    """An equilibrium to float precision, or None if `patience` steps in a row fail to near one."""
+def polish(game: StageGames, scores: Floats, values: Floats) -> Floats | None:
+    """An equilibrium to float precision, or None if a few steps in a row fail to near one."""
     best, misses = np.inf, 0
-    while misses < patience:
-        step = nash_step(game, scores, values)
-        if step.error <= ROUNDING:
-            return step.policy
-        if not (np.isfinite(step.scores).all() and np.isfinite(step.values).all()):
-            break
-        best, misses = (step.error, 0) if step.error < best / 2 else (best, misses + 1)
-        scores, values = step.scores, step.values
+    while misses < PATIENCE and np.isfinite(scores).all() and np.isfinite(values).all():
+        at = Conditions(game.actions, game.available, game.payoffs(values), scores)
+        if (error := at.error(values)) <= ROUNDING:
+            return at.policy
+        best, misses = (error, 0) if error < best / 2 else (best, misses + 1)
+        score_step, value_step, _ = nash_step(game, at, values)
+        scores, values = scores + score_step, values + value_step
     return None

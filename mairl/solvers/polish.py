@@ -17,7 +17,7 @@ from mairl.solvers.nash_equations import Conditions
 from mairl.solvers.results import Equilibrium
 from mairl.solvers.rounding import on_grid, rational_policy, regridded, simple_table
 from mairl.solvers.search import Search
-from mairl.solvers.stages import FloatGame, FloatPolicy
+from mairl.solvers.stages import FloatPolicy, StageGames
 from mairl.solvers.values import near_values
 from verify import bellman
 from verify.numbers import binary_exponent
@@ -35,7 +35,7 @@ COARSE_GRIDS = (1, 2, 12, 1000)
 
 def polished(search: Search, policy: FloatPolicy) -> Equilibrium:
     """The best certified policy near this one. Its gap may still be above the target."""
-    model = FloatGame.of(search.game, search.standard.floats)
+    model = StageGames.of(search.game, search.standard.floats)
     tables = rational_policy(tuple(policy))
     values = near_values(search.game, tables, search.standard)
     for guess in _simple_guesses(model, tables, values):
@@ -71,7 +71,7 @@ def _simple(tables: Tables, error: Fraction) -> Tables | None:
     return tuple(simple)
 
 
-def _simple_guesses(model: FloatGame, tables: Tables, values: Rationals) -> Iterator[Tables]:
+def _simple_guesses(model: StageGames, tables: Tables, values: Rationals) -> Iterator[Tables]:
     """Nearby fractions; then, where ties leave a state's play free, coarse roundings of it."""
     if simple := _simple(tables, FLOAT_ERROR):
         yield simple
@@ -81,7 +81,7 @@ def _simple_guesses(model: FloatGame, tables: Tables, values: Rationals) -> Iter
     play = np.hstack([own.floats for own in tables])
     for denominator in COARSE_GRIDS:
         rounded = np.hstack([on_grid(own.floats, denominator).floats for own in tables])
-        averaged = actions.interactions(payoffs, rounded)[0]
+        averaged = actions.averaged(payoffs, rounded)
         earned = np.stack(
             [actions.best(averaged, model.available), actions.total(rounded * averaged)]
         )
@@ -97,12 +97,11 @@ def _if_exact(search: Search, tables: Tables) -> Equilibrium | None:
         return close if close.exact else None
     if search.game.n_states > MAX_EXACT_STATES:
         return close if close.gap <= search.target else None
-    settled = search.certify(tables)
-    return settled if settled.exact else None
+    return search.if_exact(tables)
 
 
 def _refinements(
-    search: Search, model: FloatGame, tables: Tables, values: Rationals
+    search: Search, model: StageGames, tables: Tables, values: Rationals
 ) -> Iterator[tuple[Tables, Fraction]]:
     """Ever better policies on the same support, each with a guess at its error."""
     game, actions = search.game, model.actions

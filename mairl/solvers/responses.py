@@ -6,12 +6,12 @@ import numpy as np
 
 from mairl.solvers.jacobian import solve_values
 from mairl.solvers.nash_equations import ROUNDING
-from mairl.solvers.stages import FloatGame
+from mairl.solvers.stages import StageGames
 from verify.deadline import Deadline
 from verify.integers import Floats
 
 
-def evaluate(game: FloatGame, policy: Floats, *, bonus: Floats | float = 0.0) -> Floats:
+def evaluate(game: StageGames, policy: Floats, *, bonus: Floats | float = 0.0) -> Floats:
     """Each player's values [S, n], if each step also pays `bonus` [S, n]."""
     actions = game.actions
     joint = actions.others(policy)[:, 0] * actions.along(policy, 0, actions.players)
@@ -20,14 +20,14 @@ def evaluate(game: FloatGame, policy: Floats, *, bonus: Floats | float = 0.0) ->
 
 
 def best_response(
-    game: FloatGame, policy: Floats, player: int, deadline: Deadline
+    game: StageGames, policy: Floats, player: int, deadline: Deadline
 ) -> tuple[Floats, Floats]:
     """`policy`, changed only in the states where `player` gains by it, and everyone's values."""
     actions, block, policy = game.actions, game.actions.blocks[player], policy.copy()
     values = evaluate(game, policy)
     while True:
         deadline.check()
-        averaged = actions.interactions(game.payoffs(values), policy)[0]
+        averaged = actions.averaged(game.payoffs(values), policy)
         gains = actions.best(averaged, game.available) - actions.total(policy * averaged)
         noise = ROUNDING * max(1, np.abs(values[:, player]).max())
         switching = gains[:, player] > noise
@@ -39,7 +39,7 @@ def best_response(
             return policy, values
 
 
-def take_turns(game: FloatGame, policy: Floats, deadline: Deadline, *, laps: int) -> Floats | None:
+def take_turns(game: StageGames, policy: Floats, deadline: Deadline, *, laps: int) -> Floats | None:
     """Let the players respond in turn until none wants to change; None if they go on changing."""
     players, content, seen = game.actions.players, 0, set()
     for turn in range(laps * players):

@@ -13,7 +13,8 @@ from mairl.solvers.rounding import rational_policy
 from verify.equilibria.connections import Groups, connected_sets, convex_sets
 from verify.errors import InputError
 from verify.game import Game
-from verify.gap import Certifier
+from verify.gap import Certifier, certify
+from verify.numbers import Exact
 from verify.play import JointPolicy, Policy
 from verify.rationals import Rationals
 from verify.verdict import Verdict
@@ -22,6 +23,14 @@ if TYPE_CHECKING:
     from verify.equilibria.supports import AlgebraicPolicy
 
 EPSILON = Fraction(1, 10**9)
+
+
+@dataclass(frozen=True)
+class Stable:
+    """A one-shot policy has passed the exact test of `OneShot`; its verdict is made on demand."""
+
+    reward: Rationals
+    payoffs: list[Fraction]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -34,13 +43,19 @@ class Equilibrium:
 
     game: Game
     policy: Policy
-    verdict: Verdict
+    _proof: Verdict | Stable
     roots: AlgebraicPolicy | None = None
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        if isinstance(self._proof, Stable):
+            return certify(self.game, self.policy, self._proof.reward)
+        return self._proof
 
     @property
     def gap(self) -> Fraction:
         """A proven upper bound on the gap of `policy`."""
-        return self.verdict.bounds[1]
+        return Exact(0) if isinstance(self._proof, Stable) else self._proof.bounds[1]
 
     @property
     def exact(self) -> bool:
@@ -50,7 +65,9 @@ class Equilibrium:
     @property
     def values(self) -> Rationals:
         """`values[player][state]` under `policy`, exactly."""
-        return self.verdict.values
+        if isinstance(self._proof, Stable):
+            return Rationals.of(self._proof.payoffs)[:, None]
+        return self._proof.values
 
     @property
     def certificate(self) -> dict[str, Any]:

@@ -10,11 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from mairl.solvers.results import Equilibrium, certified
-from mairl.solvers.units import Units, is_zero_sum
+from mairl.solvers.results import Equilibrium, Stable, certified
+from mairl.solvers.units import Units, target_gap
 from verify.deadline import Deadline
+from verify.equilibria.one_shot import OneShot
 from verify.game import Game
 from verify.integers import Integers
+from verify.play import JointPolicy, Policy
 from verify.rationals import Rationals
 
 
@@ -53,12 +55,14 @@ class Search:
 
     @cached_property
     def is_zero_sum(self) -> bool:
-        return is_zero_sum(self.units)
+        """Whether there are two players, and one's gain is the other's loss in some units."""
+        return self.game.n_players == 2 and np.array_equal(
+            self.units[0].steps, -self.units[1].steps
+        )
 
     @cached_property
     def target(self) -> Fraction:
-        """The gap to reach: epsilon, or less where a player's payoffs are themselves small."""
-        return self.epsilon * min([Fraction(1), *(own.unit for own in self.units if own.unit)])
+        return target_gap(self.epsilon, self.units)
 
     @cached_property
     def open_actions(self) -> list[Integers]:
@@ -70,9 +74,17 @@ class Search:
         """A one-shot game's payoffs as integers, over the available actions."""
         return [own.steps[0][np.ix_(*self.open_actions)] for own in self.units]
 
-    def certify(self, policy: Any) -> Equilibrium:
-        """With the exact gap."""
-        return certified(self.game, policy, self.reward, epsilon=Fraction(0), concept=self.concept)
+    @cached_property
+    def _one_shot(self) -> OneShot:
+        return OneShot(self.game, self.reward)
+
+    def if_exact(self, policy: Policy) -> Equilibrium | None:
+        """The policy as an equilibrium, if its gap is exactly 0."""
+        if self.game.one_shot and not isinstance(policy, JointPolicy):
+            payoffs = self._one_shot.payoffs_if_stable(policy)
+            return Equilibrium(self.game, policy, Stable(self.reward, payoffs)) if payoffs else None
+        found = certified(self.game, policy, self.reward, epsilon=Fraction(0), concept=self.concept)
+        return found if found.exact else None
 
     def enclose(self, policy: Any) -> Equilibrium:
         """With the gap bounded tightly enough to compare it with the target."""
@@ -87,11 +99,10 @@ class Search:
         if len(self.found) == self.limit:
             raise Enough
 
-    def keep_exact(self, key: Hashable, policy: Any) -> None:
+    def keep_exact(self, key: Hashable, policy: Policy) -> None:
         """Keep a policy that an exact method claims to be an equilibrium."""
         if key not in self.found:
-            equilibrium = self.certify(policy)
-            if not equilibrium.exact:
+            if (equilibrium := self.if_exact(policy)) is None:
                 raise AssertionError(f"{self.method} proposed a policy that is no equilibrium")
             self.keep(key, equilibrium)
 

@@ -16,7 +16,7 @@ import numpy as np
 
 from mairl.solvers.nash_equations import ROUNDING, polish, scores_of
 from mairl.solvers.responses import best_response, evaluate
-from mairl.solvers.stages import FloatGame, FloatPolicy
+from mairl.solvers.stages import FloatPolicy, StageGames
 from mairl.solvers.sweeps import sweep
 from verify.deadline import NEVER, Deadline
 from verify.errors import InputError
@@ -37,7 +37,7 @@ class Saddle:
 
 def shapley(game: Game, reward: Any, *, deadline: Deadline = NEVER) -> Saddle:
     """Solve a game of two players whose rewards sum to 0. `equilibria` proves the result."""
-    given = FloatGame.of(game, reward)
+    given = StageGames.of(game, reward)
     if game.n_players != 2 or given.reward.sum(axis=1).any():
         raise InputError("reward: Shapley iteration needs two players whose rewards sum to 0")
     model, rng = given.in_units(), np.random.default_rng(0)
@@ -48,7 +48,7 @@ def shapley(game: Game, reward: Any, *, deadline: Deadline = NEVER) -> Saddle:
     with np.errstate(all="ignore"):
         while stalls < PATIENCE:
             sweeps += 1
-            policy, worth, _ = sweep(
+            policy, worth = sweep(
                 model, policy, values, rng, deadline, tries=1, steps=3, tolerance=ROUNDING
             )
             residual, noise = np.abs(worth - values).max(), ROUNDING * max(1, np.abs(values).max())

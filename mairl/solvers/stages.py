@@ -7,15 +7,18 @@ and every operation here is batched over the states.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import combinations
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from verify.errors import InputError
+from verify.factor import is_cheap_to_eliminate
 from verify.game import Game
 from verify.integers import Floats, Mask
 from verify.play import as_reward
@@ -40,8 +43,14 @@ class Actions:
         self.starts = np.cumsum([0, *counts[:-1]])
         self.blocks = [slice(s, s + n) for s, n in zip(self.starts, counts)]
         self.owner = np.repeat(np.arange(self.players), counts)
-        self.same_owner = self.owner[:, None] == self.owner
-        self.identity = np.eye(len(self.owner))
+
+    @cached_property
+    def same_owner(self) -> Mask:
+        return np.equal.outer(self.owner, self.owner)
+
+    @cached_property
+    def identity(self) -> Floats:
+        return np.eye(len(self.owner))
 
     def split(self, policy: Floats) -> FloatPolicy:
         """One array [S, Ai] for each player."""
@@ -78,23 +87,39 @@ class Actions:
             policy[np.arange(len(scores)), start + open_scores[:, block].argmax(axis=1)] = 1
         return policy
 
+    def averaged(self, payoffs: Floats, policy: Floats) -> Floats:
+        """Each action's payoff against the others: [S, m]."""
+        among = self._averager(payoffs, policy)
+        return np.hstack([among((i,))[:, i] for i in range(self.players)])
+
     def interactions(self, payoffs: Floats, policy: Floats) -> tuple[Floats, Floats]:
-        """Each action's payoff against the others [S, m], and its derivative in π [S, m, m]."""
+        """`averaged`, and its derivative in π [S, m, m]."""
         slopes = np.zeros((*policy.shape, policy.shape[1]))
         if self.players == 1:
             return payoffs[:, 0], slopes
-        for i, own in enumerate(self.blocks):
-            for j, other in enumerate(self.blocks):
-                if i != j:
-                    slopes[:, own, other] = self._pair_table(payoffs[:, i], policy, i, j)
+        among = self._averager(payoffs, policy)
+        for i, j in combinations(range(self.players), 2):
+            tables = among((i, j))
+            slopes[:, self.blocks[i], self.blocks[j]] = tables[:, i]
+            slopes[:, self.blocks[j], self.blocks[i]] = tables[:, j].swapaxes(1, 2)
         return (slopes @ policy[..., None])[..., 0] / (self.players - 1), slopes
 
-    def _pair_table(self, payoff: Floats, policy: Floats, i: int, j: int) -> Floats:
-        """The table [S, Ai, Aj] left when all other players are averaged out."""
-        for k in reversed(range(self.players)):
-            if k not in (i, j):
-                payoff = (payoff * self.along(policy, k, payoff.ndim - 1)).sum(axis=k + 1)
-        return payoff if i < j else payoff.swapaxes(1, 2)
+    def _averager(self, payoffs: Floats, policy: Floats) -> Callable[[tuple[int, ...]], Floats]:
+        """A map from some players to the payoffs [S, n, ...] with all the others averaged out."""
+        return partial(self._among, {tuple(range(self.players)): payoffs}, policy)
+
+    def _among(
+        self, known: dict[tuple[int, ...], Floats], policy: Floats, kept: tuple[int, ...]
+    ) -> Floats:
+        if kept not in known:
+            last = max(set(range(self.players)).difference(kept))
+            wider = tuple(sorted((*kept, last)))
+            table, axis = self._among(known, policy, wider), 2 + wider.index(last)
+            before, after = table.shape[:axis], table.shape[axis + 1 :]
+            flat = table.reshape(len(table), math.prod(before[1:]), self.counts[last], -1)
+            mixed = np.einsum("sbak,sa->sbk", flat, policy[:, self.blocks[last]])
+            known[kept] = mixed.reshape(before + after)
+        return known[kept]
 
     def along(self, entries: Floats, player: int, axes: int) -> Floats:
         """The player's block of [..., m], turned to broadcast along its own of `axes` axes."""
@@ -113,7 +138,7 @@ class Actions:
 
 
 @dataclass(frozen=True)
-class FloatGame:
+class StageGames:
     """A Markov game and its reward, as the float solvers read them."""
 
     actions: Actions
@@ -123,16 +148,16 @@ class FloatGame:
     discount: float
 
     @staticmethod
-    def of(game: Game, reward: Any) -> FloatGame:
+    def of(game: Game, reward: Any) -> StageGames:
         """`reward` is anything that `certify` takes."""
         discount = min(float(game.discount), 1 - 2.0**-50)
         by_state = np.ascontiguousarray(float_reward(game, reward).swapaxes(0, 1))
         moves = game.transitions.floats * discount
-        return FloatGame(
+        return StageGames(
             Actions(game.action_counts), np.hstack(game.available), by_state, moves, discount
         )
 
-    def in_units(self) -> FloatGame:
+    def in_units(self) -> StageGames:
         """The same game with each player's largest reward scaled to size 1."""
         axes = (0, *range(2, self.reward.ndim))
         units = np.abs(self.reward).max(axis=axes, keepdims=True)
@@ -154,3 +179,15 @@ class FloatGame:
         pairs, pair_of = np.unique(sources * states + moves.col, return_inverse=True)
         gather = csr_array((moves.data, (pair_of, moves.row)), shape=(len(pairs), moves.shape[0]))
         return pairs // states, pairs % states, gather
+
+    @cached_property
+    def is_narrow(self) -> bool:
+        """Whether the states lie as on a line or a board, so that elimination has little fill."""
+        from scipy.sparse import csr_array
+
+        sources, targets, _ = self.links
+        shape = (len(self.reward),) * 2
+        return is_cheap_to_eliminate(csr_array((np.ones(len(sources)), (sources, targets)), shape))
+
+
+FloatGame = StageGames

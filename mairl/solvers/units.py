@@ -48,6 +48,6 @@ class Units:
         return Rationals(self.steps, integers.magnitude(self.steps) or 1)
 
 
-def is_zero_sum(units: list[Units]) -> bool:
-    """Whether there are two players, and one's gain is the other's loss in some units."""
-    return len(units) == 2 and np.array_equal(units[0].steps, -units[1].steps)
+def target_gap(epsilon: Fraction, units: list[Units]) -> Fraction:
+    """The gap to reach: epsilon, or less where a player's payoffs are themselves small."""
+    return epsilon * min([Fraction(1), *(own.unit for own in units if own.unit)])

@@ -75,9 +75,7 @@ def describe(equilibrium: Equilibrium, title: str) -> list[str]:
     if len(live) > SHOWN_STATES:
         lines.append(f"  ... and {len(live) - SHOWN_STATES:,} more states")
     if game.one_shot:
-        payoffs = (
-            f"{name} {_short(own[0])}" for name, own in zip(game.players, equilibrium.values)
-        )
+        payoffs = (f"{name} {short(own[0])}" for name, own in zip(game.players, equilibrium.values))
         lines.append(f"  payoffs: {', '.join(payoffs)}")
     return lines
 
@@ -100,7 +98,7 @@ def _play(equilibrium: Equilibrium, state: int) -> list[str]:
         table = policy.table[state]
         joints = [tuple(joint) for joint in np.argwhere(table.signs).tolist()]
         names = (", ".join(own[a] for own, a in zip(game.actions, joint)) for joint in joints)
-        return [f"{name}: {_short(table[joint])}" for name, joint in zip(names, joints)]
+        return [f"{name}: {short(table[joint])}" for name, joint in zip(names, joints)]
     parts = []
     for player, (name, actions, own) in enumerate(zip(game.players, game.actions, policy)):
         used = np.flatnonzero(own[state].signs).tolist()
@@ -115,10 +113,10 @@ def _chance(
     equilibrium: Equilibrium, player: int, state: int, action: int, chance: Fraction
 ) -> str:
     if equilibrium.roots is None:
-        return _short(chance) if equilibrium.exact else to_decimal(chance)
+        return short(chance) if equilibrium.exact else to_decimal(chance)
     root = equilibrium.roots[player][state][action]
     if root.rational is not None:
-        return _short(root.rational)
+        return short(root.rational)
     degree = root.degree
     text = str(root) if degree == 2 else ""
     return (
@@ -143,9 +141,9 @@ def _value(result: Equilibria) -> list[str]:
     return lines
 
 
-def _short(number: Fraction) -> str:
+def short(number: Fraction, length: int = 30) -> str:
     text = to_text(number)
-    return text if len(text) <= 30 else f"about {to_decimal(number)}"
+    return text if len(text) <= length else f"about {to_decimal(number)}"
 
 
 def _upwards(bound: Fraction) -> str:

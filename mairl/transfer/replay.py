@@ -15,14 +15,15 @@ from typing import Any
 
 import numpy as np
 
-from mairl.solvers import Equilibrium, equilibria
+from mairl.solvers.dispatch import TIMEOUT, as_deadline, equilibria
 from mairl.solvers.responses import take_turns
-from mairl.solvers.results import EPSILON, certified
-from mairl.solvers.stages import FloatGame
-from mairl.solvers.units import Units
+from mairl.solvers.results import EPSILON, Equilibrium, certified
+from mairl.solvers.stages import StageGames
+from mairl.solvers.units import Units, target_gap
 from mairl.transfer.selection import Recovered
+from verify.arguments import whole
 from verify.bellman import require_product
-from verify.deadline import NEVER
+from verify.deadline import Deadline
 from verify.errors import Undecided
 from verify.game import Game
 from verify.gap import certify
@@ -71,33 +72,52 @@ def transfer(
     habit: Any = None,
     width: Any = None,
     seed: int = 0,
-    timeout: Any = 60,
+    timeout: Any = TIMEOUT,
 ) -> Transfer:
     """Solve `game` for a recovered reward, and certify the result under `true_reward`.
 
     `recovered` is a `Recovered` or a plain reward. One with weights needs the `features` of this
-    game. `habit` is uniform play by default. `width` is as for `certify`. Raises `Undecided` if
-    path following is needed and finds no equilibrium within `timeout` seconds.
+    game. `habit` is uniform play by default, and also where it uses an action that this game
+    lacks. `width` is as for `certify`. Raises `Undecided` if no equilibrium is found within
+    `timeout` seconds.
     """
     truth = as_reward(game, true_reward)
     is_chosen = isinstance(recovered, Recovered)
     reward = recovered.reward_in(game, features) if is_chosen else as_reward(game, recovered)
-    usual = uniform_policy(game) if habit is None else require_product(game, as_policy(game, habit))
-    found = _after_turns(game, reward, usual, exactly=width is None)
+    usual = uniform_policy(game) if habit is None else _carried_over(game, habit)
+    deadline, seed = as_deadline(timeout), whole(seed, "seed", 0)
+    found = _after_turns(game, reward, usual, deadline, exactly=width is None)
     if found is None:
-        search = equilibria(game, reward, method="path", seed=seed, timeout=timeout)
+        search = equilibria(game, reward, method="path", seed=seed, timeout=min(deadline.left, 1e9))
         if not search:
             raise Undecided(f"no equilibrium of the recovered reward was found ({search.stopped})")
         found = search[0]
     return Transfer(reward, found, certify(game, found.policy, truth, width=width))
 
 
+def _carried_over(game: Game, habit: Any) -> tuple[Rationals, ...]:
+    """The habit, with uniform play wherever it uses an action that is no longer available."""
+    lenient = game if game.all_playable else game.replace(available=None)
+    carried = []
+    for own, even, available in zip(
+        require_product(lenient, as_policy(lenient, habit)), uniform_policy(game), game.available
+    ):
+        strays = ((own.signs > 0) & ~available).any(axis=1, keepdims=True)
+        carried.append(own.where(~strays) + even.where(strays))
+    return tuple(carried)
+
+
 def _after_turns(
-    game: Game, reward: Rationals, habit: tuple[Rationals, ...], *, exactly: bool
+    game: Game,
+    reward: Rationals,
+    habit: tuple[Rationals, ...],
+    deadline: Deadline,
+    *,
+    exactly: bool,
 ) -> Equilibrium | None:
     units = [Units.of(game, own) for own in reward]
-    model = FloatGame.of(game, [own.standard for own in units])
-    play = take_turns(model, np.hstack([own.floats for own in habit]), NEVER, laps=LAPS)
+    model = StageGames.of(game, [own.standard for own in units])
+    play = take_turns(model, np.hstack([own.floats for own in habit]), deadline, laps=LAPS)
     if play is None:
         return None
     # A state's play is either the habit's, which is kept exactly, or one action.
@@ -105,6 +125,6 @@ def _after_turns(
     for usual, own in zip(habit, model.actions.split(play)):
         kept = (own == usual.floats).all(axis=1, keepdims=True)
         policy.append(usual.where(kept, own.astype(np.int64)))
-    target = EPSILON * min([Fraction(1), *(own.unit for own in units if own.unit)])
+    target = target_gap(EPSILON, units)
     found = certified(game, policy, reward, epsilon=target, width=None if exactly else target / 2)
     return found if found.gap <= target else None

@@ -15,17 +15,22 @@ from typing import Any
 import numpy as np
 
 from mairl.feasible import FeasibleSet, Optimum, feasible_set, priors
+from mairl.solvers.wording import short
 from mairl.transfer.demonstrations import Demonstration
 from verify.arguments import at_least_zero, whole
 from verify.bellman import require_product
 from verify.errors import InputError, quoted, unknown_name
 from verify.game import Game
 from verify.lp import Limit
-from verify.numbers import Exact, exact, for_people
+from verify.numbers import Exact, exact, for_people, to_decimal
 from verify.play import as_policy, as_reward
 from verify.rationals import Rationals
 
 RANDOM_LEVELS = 1000  # a random reward is uniform on the multiples of bound / RANDOM_LEVELS
+_NO_MARGIN = (
+    "at a margin of 0, no weights explain the play strictly; a feature may be missing, or an"
+    " estimated or rounded expert may need slack"
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -58,9 +63,12 @@ class Recovered:
 
     def __repr__(self) -> str:
         lines = ["Recovered reward"]
+        weights = (self.weights or {}).items()
         for k, (player, margin) in enumerate(zip(self.game.players, self.margins)):
-            terms = [f"{name}: {own[k]}" for name, own in (self.weights or {}).items() if own[k]]
-            lines.append("; ".join([f"  {player}: margin {float(margin):.6g}", *terms]))
+            terms = [f"{name}: {short(own[k], 12)}" for name, own in weights if own[k]]
+            lines.append("; ".join([f"  {player}: margin {to_decimal(margin)}", *terms]))
+        if weights and not all(self.margins):
+            lines.append(f"  note: {_NO_MARGIN}")
         return "\n".join(lines)
 
 
@@ -187,7 +195,11 @@ def _weighted(
             if name not in features:
                 raise unknown_name("feature", name, features, "features")
             column = Rationals.of(own).reshape(-1, *[1] * len(game.shape))
-            reward += as_reward(game, features[name]) * column
+            try:
+                reward += as_reward(game, features[name]) * column
+            except InputError as error:
+                cause = str(error).removeprefix("reward: ")
+                raise InputError(f"feature {quoted(name)}: {cause}") from None
     return reward
 
 
@@ -200,6 +212,8 @@ def _checked(demonstrations: Sequence[Demonstration]) -> list[Demonstration]:
     for number, each in enumerate(shown):
         if not isinstance(each.features, Mapping) or not each.features:
             raise InputError(f"features: expected tables by name, got {quoted(each.features)}")
+        for name in (name for name in each.features if not isinstance(name, str)):
+            raise InputError(f"features: a name must be text, got {quoted(name)}")
         as_policy(each.game, each.policy)
         if each.game.n_players != shown[0].game.n_players:
             raise InputError(f"demonstrations[{number}]: its number of players is not the first's")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import lru_cache
 from typing import Any
 
 import flint
@@ -26,10 +27,11 @@ class Algebraic:
     @classmethod
     def within(cls, polynomial: Any, ball: Any) -> Algebraic | None:
         """The one root of an integer polynomial that the ball meets, if it meets just one."""
+        factors = (tuple(map(int, factor.coeffs())) for factor, _ in polynomial.factor()[1])
         met = [
-            cls(tuple(map(int, factor.coeffs())), index)
-            for factor, _ in polynomial.factor()[1]
-            for index, root in enumerate(_real_roots(factor))
+            cls(factor, index)
+            for factor in factors
+            for index, root in enumerate(_real_roots(factor, flint.ctx.prec))
             if root.overlaps(ball)
         ]
         return met[0] if len(met) == 1 else None
@@ -46,7 +48,7 @@ class Algebraic:
 
     def ball(self) -> Any:
         """An enclosure at FLINT's working precision."""
-        return _real_roots(fmpz_poly(list(self.coefficients)))[self.index]
+        return _real_roots(self.coefficients, flint.ctx.prec)[self.index]
 
     def rounded(self, digits: int) -> Fraction:
         """The number itself if it is rational, else a decimal within 10^-digits of it."""
@@ -57,7 +59,7 @@ class Algebraic:
 
     def bracket(self) -> tuple[Fraction, Fraction]:
         """An open interval that holds this root of the polynomial and no other."""
-        roots = _real_roots(fmpz_poly(list(self.coefficients)))
+        roots = _real_roots(self.coefficients, flint.ctx.prec)
         ends = [
             (_exactly(r.mid()) - _exactly(r.rad()), _exactly(r.mid()) + _exactly(r.rad()))
             for r in roots
@@ -96,9 +98,12 @@ class Algebraic:
         return f"CRootOf({' + '.join(terms[::-1]).replace('+ -', '- ')}, {self.index})"
 
 
-def _real_roots(polynomial: Any) -> list[Any]:
+@lru_cache(64)
+def _real_roots(coefficients: tuple[int, ...], bits: int) -> list[Any]:
     """Disjoint enclosures in increasing order. FLINT gives real roots an imaginary part of 0."""
-    roots = [root.real for root, _ in polynomial.complex_roots() if root.imag.is_zero()]
+    with flint.ctx.workprec(bits):
+        found = fmpz_poly(list(coefficients)).complex_roots()
+    roots = [root.real for root, _ in found if root.imag.is_zero()]
     return sorted(roots, key=lambda root: root.mid())
 
 

@@ -29,6 +29,7 @@ MAX_HALVINGS = 300
 MAX_DEGREE = 8  # in one variable
 MAX_MONOMIALS = 1200
 MAX_ENTRIES = 2**23  # coefficients held at once
+FEW_ENTRIES = 3000  # below which Newton's test waits until every axis is halved
 SMALL_RADIUS = 2.0**-7  # going on to this size lets the inequalities drop most unwanted roots
 
 
@@ -63,7 +64,8 @@ def isolate(
         deadline.check()
         keep = _may_hold(local, len(equations))
         local, centres = local[keep], centres[keep]
-        if equations and len(local):
+        is_due = local.size >= FEW_ENTRIES or halving % dimension == 0
+        if equations and len(local) and is_due:
             keep, alone = _newton_test(local[:, : len(equations)], degrees, dimension)
             if radii.max() <= SMALL_RADIUS:
                 wide = tuple((3 * radii).tolist())

@@ -16,7 +16,7 @@ from mairl.solvers.logit import logit
 from mairl.solvers.logit_curves import MarkovCurve
 from mairl.solvers.path import follow, stationary_candidates
 from mairl.solvers.shapley import shapley
-from mairl.solvers.stages import FloatGame
+from mairl.solvers.stages import StageGames
 from proofs_checks import strategies as cases
 from verify.deadline import NEVER, Deadline, OutOfTime
 
@@ -34,7 +34,7 @@ def dense(game):
 def test_the_tangent_is_the_derivative_of_the_curve(actions, dense_limit, monkeypatch):
     monkeypatch.setattr(jacobian, "DENSE_LIMIT", dense_limit)
     arrays = games.standard(4, actions)
-    model = FloatGame.of(arrays.game(), arrays.reward).in_units()
+    model = StageGames.of(arrays.game(), arrays.reward).in_units()
     prior = np.random.default_rng(0).normal(size=model.available.shape)
     curve = MarkovCurve(model, prior, entropy_weight=0.3, fading=0.2)
 
@@ -52,7 +52,7 @@ def test_the_tangent_is_the_derivative_of_the_curve(actions, dense_limit, monkey
 @pytest.mark.parametrize("seed", range(3))
 def test_the_curve_alone_reaches_an_equilibrium(seed):
     arrays = games.standard(10, seed=seed)
-    model = FloatGame.of(arrays.game(), arrays.reward).in_units()
+    model = StageGames.of(arrays.game(), arrays.reward).in_units()
     prior = np.random.default_rng(seed).normal(size=model.available.shape)
     policy = model.actions.split(follow(model, prior, NEVER, rounds=1000))
     assert mairl.nash_gap(arrays.game(), policy, arrays.reward) < 1e-10
