@@ -1,5 +1,6 @@
 import json
 from fractions import Fraction
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -26,6 +27,12 @@ def test_the_first_players_action_changes_fastest():
 def test_round_trip(outcomes):
     problem = mairl.normal_form(*np.random.default_rng(0).integers(2, size=(3, 2, 3, 4)) / 3)
     assert mairl.loads(mairl.dumps(problem, "nfg", outcomes=outcomes), "nfg") == problem
+
+
+@pytest.mark.parametrize("form", ["payoffs", "outcomes"])
+def test_stored_files_still_open(form):
+    stored = mairl.load(Path(__file__).parents[1] / "stored" / f"format-1-{form}.nfg")
+    assert stored == mairl.loads(PAYOFFS, "nfg") and stored.title == "two by three"
 
 
 def test_what_the_format_cannot_hold_is_not_dropped_silently():
