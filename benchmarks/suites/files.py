@@ -1,63 +1,32 @@
 """The standard game through each file format, at the usual size and at ten times that. The floor
-for reading is the bare parser on the same file (`tomllib`, `json`, `numpy.load`), and for writing
-it is `json.dumps` of the same data, or `numpy.savez`. JSON is furthest from its floor, because that
-parser is compiled while each rule's names and numbers are checked, or written, in Python. A save
-also waits for the disk, and a load checks every distribution. Keep large games as `.npz`.
+is the bare parser on the same file (`tomllib`, `json`, `numpy.load`). A load also looks up every
+name, checks every distribution, and refuses a key that appears twice.
 """
 
 import importlib.util
-import json
 import sys
 import tempfile
-import tomllib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 import mairl
 from benchmarks import games
-from benchmarks.harness import Row, best_time, command_time, isolated
+from benchmarks.harness import Row, best_time, command_time
+from benchmarks.survey.files import PARSERS
 
 TITLE = "Files"
 SIZES = {"toml": (100, 1000), "json": (300, 3000), "npz": (10_000, 100_000)}
-PARSERS: dict[str, Callable[[Path], Any]] = {
-    "toml": lambda path: tomllib.loads(path.read_text()),
-    "json": lambda path: json.loads(path.read_text()),
-    "npz": lambda path: dict(np.load(path)),
-}
-
-
-def load_quietly(path: Path) -> None:
-    mairl.load(path)
 
 
 def markov_rows(folder: Path, kind: str) -> Iterator[Row]:
-    path, loads = folder / f"game.{kind}", []
+    path = folder / f"game.{kind}"
     for states in SIZES[kind]:
-        arguments = games.standard(states).problem()
-        saving = best_time(lambda: mairl.save(mairl.Problem(*arguments), path))  # noqa: B023
-        data = PARSERS[kind](path)
-        write = (
-            partial(np.savez, folder / "bare", **data)
-            if kind == "npz"
-            else partial(json.dumps, data)
-        )
-        yield Row(f"save .{kind}, {states:,} states", saving, "bare writer", best_time(write))
-        loads.append(best_time(partial(mairl.load, path)))
-        yield Row(
-            f"load .{kind}, {states:,} states",
-            loads[-1],
-            "bare parser",
-            best_time(partial(PARSERS[kind], path)),
-            1 / 3,
-        )
-    peak = isolated(load_quietly, path)
-    assert peak is not None
-    note = f"time grew {loads[1] / loads[0]:.0f}x; the file has {path.stat().st_size / 1e6:.0f} MB"
-    yield Row("memory for that", peak[1], unit="GB", note=note)
+        mairl.save(mairl.Problem(*games.standard(states).problem()), path)
+        ours, bare = (best_time(partial(read, path)) for read in (mairl.load, PARSERS[kind]))
+        yield Row(f"load .{kind}, {states:,} states", ours, "bare parser", bare, 1 / 3)
     in_python = best_time(lambda: mairl.certify(*mairl.load(path), width=1e-9), repeats=2)
     imports = command_time([sys.executable, "-c", "import scipy.sparse"], repeats=3)
     words = [sys.executable, "-m", "mairl", "certify", path, "--width", "1e-9"]

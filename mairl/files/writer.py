@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
-from itertools import pairwise, product
+from collections.abc import Iterator, Sequence
+from itertools import compress, pairwise, product, starmap
 from typing import Any
 
 import numpy as np
@@ -73,9 +73,9 @@ def _cells(table: Table) -> Any:
     return np.array([_cell(each.text) for each in table.expressions], dtype=object)[table.codes]
 
 
-def _distribution(names: Any, chances: list[Any]) -> Any:
-    table = {name: chance for name, chance in zip(names, chances) if chance != 0}
-    return next(iter(table)) if list(table.values()) == [1] else table
+def _distribution(names: Any, chances: Sequence[Any]) -> Any:
+    table = dict(compress(zip(names, chances), chances))
+    return next(iter(table)) if len(table) == 1 and 1 in chances else table
 
 
 def _available(layout: Layout) -> Document:
@@ -92,32 +92,38 @@ def _rules(template: Template, one_shot: bool) -> Iterator[Document]:
     layout, bounds = template.layout, template.indptr.tolist()
     joint_actions = list(map(list, product(*layout.actions)))
     chances = _cells(template.transitions).tolist()
-    targets = [layout.states[state] for state in template.indices.tolist()]
-    columns: dict[str, list[Any]] = {}
+    targets = np.array(layout.states, dtype=object)[template.indices].tolist()
+    columns: dict[str, tuple[list[Any], list[Any]]] = {}  # each row, to compare and as written
     if not one_shot:
-        columns["next"] = [(*targets[a:b], *chances[a:b]) for a, b in pairwise(bounds)]
+        rows = [(tuple(targets[a:b]), tuple(chances[a:b])) for a, b in pairwise(bounds)]
+        columns["next"] = rows, list(starmap(_distribution, rows))
     if template.reward is not None:
-        columns["reward"] = list(
-            zip(*_cells(template.reward).reshape(layout.n_players, -1).tolist())
-        )
+        rewards = _cells(template.reward).reshape(layout.n_players, -1).T.tolist()
+        columns["reward"] = list(map(tuple, rewards)), rewards
 
-    def written(key: str, value: tuple[Any, ...]) -> Any:
-        half = len(value) // 2
-        return list(value) if key == "reward" else _distribution(value[:half], list(value[half:]))
-
-    for state, playable in enumerate(layout.playable.reshape(layout.n_states, -1)):
+    for state, mask in enumerate(layout.playable.reshape(layout.n_states, -1).tolist()):
         place = {} if one_shot else {"state": layout.states[state]}
-        rows, usual = (np.flatnonzero(playable) + state * layout.n_joint).tolist(), {}
+        rules = [{**place, "actions": joint} for joint in compress(joint_actions, mask)]
+        span, usual = slice(state * layout.n_joint, (state + 1) * layout.n_joint), {}
         for key, column in columns.items():
-            for value, count in Counter(column[row] for row in rows).most_common(1):
-                if count > max(2, len(rows) // 2) or (count == len(rows) and not one_shot):
-                    usual[key] = value
-        for row in rows:
-            own = {k: written(k, c[row]) for k, c in columns.items() if c[row] != usual.get(k)}
-            if own:
-                yield {**place, "actions": joint_actions[row % layout.n_joint], **own}
+            values, written = (list(compress(each[span], mask)) for each in column)
+            common = _most_common(values, one_shot)
+            if common is not None:
+                usual[key] = written[values.index(common)]
+            for rule, value, text in zip(rules, values, written):
+                if value != common:
+                    rule[key] = text
+        yield from (rule for rule in rules if len(rule) > len(place) + 1)
         if usual:
-            yield {**place, **{key: written(key, value) for key, value in usual.items()}}
+            yield place | usual
+
+
+def _most_common(values: list[Any], one_shot: bool) -> Any:
+    """The value that deserves a rule of its own, if one does."""
+    for value, count in Counter(values).most_common(1):
+        if count > max(2, len(values) // 2) or (count == len(values) and not one_shot):
+            return value
+    return None
 
 
 def _policy(layout: Layout, policy: tuple[Table, ...] | Table, one_shot: bool) -> Document:
