@@ -12,7 +12,7 @@ if __name__ == "__main__" and not (sys.flags.isolated or sys.flags.safe_path):
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from copy import copy
 from fractions import Fraction
 from functools import lru_cache, reduce
@@ -25,6 +25,7 @@ Scaled = tuple[list[int], int]  # numerators over one positive denominator
 MAX_DIGITS = 1_000_000
 CONCEPTS = ("nash", "correlated", "coarse")
 NUMBER = re.compile(r"(-?)(0x[0-9a-f]+|[0-9]+)(?:/(0x[0-9a-f]+|[0-9]+))?")
+POSITION = re.compile("[0-9]{1,18}")
 
 
 class Unreadable(Exception):
@@ -311,14 +312,16 @@ def check_gap(certificate: dict[str, Any]) -> dict[str, Any]:
 # Claims about a set of rewards. Its rows are derived here, from the games and the named priors.
 
 Terms = dict[int, Any]  # coefficients by column
+TOTAL = -1  # where a weighted sum of rows keeps the sum of their limits
 
 
 class Row(NamedTuple):
-    """low <= terms.x <= high, where None is no limit."""
+    """low <= terms.x <= high, where None is no limit. Every number is held times `unit`."""
 
     terms: Terms
     low: Any
     high: Any
+    unit: int = 1  # it clears the denominators of the terms
     chance: Any = None  # only in an advantage row: the weight of a slack or a margin
     is_unused: bool = False  # the policy never plays that row's action
 
@@ -328,6 +331,12 @@ class Row(NamedTuple):
         return is_below and (self.low is None or activity >= self.low * scale)
 
 
+def quotient(top: Any, bottom: Any) -> Any:
+    """An int if it is whole, since those are many times quicker than Fractions."""
+    whole, remainder = (top, 0) if bottom == 1 else divmod(top, bottom)
+    return Fraction(top, bottom) if remainder else whole
+
+
 def worth(terms: Terms, x: Terms) -> Any:
     return sum(coefficient * x[column] for column, coefficient in terms.items() if column in x)
 
@@ -335,7 +344,7 @@ def worth(terms: Terms, x: Terms) -> Any:
 def combined(*weighted: tuple[Any, Terms]) -> Terms:
     total: Terms = {}
     for weight, terms in weighted:
-        for column, coefficient in terms.items():
+        for column, coefficient in terms.items() if weight else ():
             total[column] = total.get(column, 0) + weight * coefficient
     return {column: coefficient for column, coefficient in total.items() if coefficient}
 
@@ -347,21 +356,23 @@ def sparse(groups: Any, where: str, length: int) -> tuple[Terms, int]:
     common, found = lcm(*overs), {}
     for factor, (_, entries) in zip((common // over for over in overs), pairs):
         expect(type(entries) is dict, f"the entries of {where} must be an object")
-        for key, text in entries.items():
-            is_place = re.fullmatch("[0-9]{1,18}", str(key)) and int(key) < length
+        for key, text in zip(entries, listed(list(entries.values()), where, kind=str)):
+            is_place = POSITION.fullmatch(str(key)) and int(key) < length
             expect(is_place and int(key) not in found, f"{where} has a wrong position")
-            found[int(key)] = number(text, where) * factor
+            top, bottom = ratio(text)
+            found[int(key)] = quotient(top * factor, bottom)
     return found, common
 
 
 def coefficients(groups: Any, where: str, length: int) -> Terms:
     entries, common = sparse(groups, where, length)
-    return {position: entry / common for position, entry in entries.items() if entry}
+    return {position: quotient(entry, common) for position, entry in entries.items() if entry}
 
 
 def limits(given: Any, where: str, length: int) -> list[Any]:
     texts = listed(given, where, length) if type(given) is list else [given]
-    found = [None if text is None else number(text, where) for text in texts]
+    expect(set(map(type, texts)) <= {str, type(None)}, f"{where} must hold numbers as strings")
+    found = [None if text is None else quotient(*ratio(text)) for text in texts]
     return found if type(given) is list else found * length
 
 
@@ -389,29 +400,29 @@ def incentives(
 ) -> Iterator[Row]:
     """Player i's value rows and advantage rows. Its rewards start at `first`; V has columns v."""
     columns = game.columns(i)
-    slacks = limits(slack, "slack", len(v) * len(columns))
-
-    def mean_q(s: int, joint_actions: Iterable[int], weights: list[int]) -> Terms:
-        (moves, p), total = game.moves[s], policy[s][1]
-        played = [(a, weight) for a, weight in zip(joint_actions, weights) if weight]
-        now = {first + s * len(game.joint) + a: Fraction(w, total) for a, w in played}
-        ahead = combined(*((w, {v[t]: q}) for a, w in played for t, q in zip(*moves[a])))
-        return now | {j: game.discount * Fraction(w, p * total) for j, w in ahead.items()}
-
-    for s, (chances, _) in enumerate(policy):
-        q = {v[s]: game.discount} if s in game.terminal else mean_q(s, range(len(chances)), chances)
-        yield Row(combined((1, q), (-1, {v[s]: 1})), 0, 0)
-    for s, (chances, total) in enumerate(policy):
+    slacks, advantages = limits(slack, "slack", len(v) * len(columns)), []
+    top, bottom = game.discount.as_integer_ratio()
+    for s, ((moves, p), (chances, total)) in enumerate(zip(game.moves, policy)):
+        unit, q = bottom * p * total, []  # q[a] is Q(s, a) times bottom * p
+        for a, (targets, shares) in enumerate(moves):
+            q.append({first + s * len(moves) + a: bottom * p})
+            for t, share in zip(targets, shares):
+                q[a][v[t]] = q[a].get(v[t], 0) + top * share
+        less_v = (-unit, {v[s]: 1})
+        obeyed = [(top * p * total, {v[s]: 1})] if s in game.terminal else zip(chances, q)
+        yield Row(combined(*obeyed, less_v), 0, 0, unit)
         told = [[chances[a] for a in column] for column in columns]
         unheard = {-1: list(map(sum, zip(*told)))}
         for c, weights in enumerate(told) if concept == "correlated" else unheard.items():
-            obeyed = mean_q(s, columns[c], weights) if concept == "correlated" else {v[s]: 1}
-            chance = Fraction(sum(weights), total)
+            less = [less_v] if c < 0 else [(-w, q[a]) for a, w in zip(columns[c], weights)]
+            chance = bottom * p * sum(weights)
             for b, column in enumerate(columns):
                 if chance and b != c and game.available[i][s][b]:
-                    gain = combined((1, mean_q(s, column, weights)), (-1, obeyed))
+                    gain = combined(*zip(weights, (q[a] for a in column)), *less)
                     most = slacks[s * len(columns) + b]
-                    yield Row(gain, None, most and most * chance, chance, not any(told[b]))
+                    most = most and most * chance
+                    advantages.append(Row(gain, None, most, unit, chance, not any(told[b])))
+    yield from advantages
 
 
 def ties(table: Table, prior: Any) -> list[Row]:
@@ -529,16 +540,16 @@ class System:
             return length, -1
         unused = [row for row in self.rows if row.is_unused and row.high is not None]
         if kind == "total margin":
-            return combined(*((-1, row.terms) for row in unused)), 1
+            return combined(*((quotient(-1, row.unit), row.terms) for row in unused)), 1
         expect(kind in ("margin", "slack"), "the question is unknown")
         (t,) = self.take(1)
         if kind == "margin":
-            self.rows = self.rows + [Row(row.terms | {t: row.chance}, None, 0) for row in unused]
+            self.rows = self.rows + [Row(r.terms | {t: r.chance}, None, 0, r.unit) for r in unused]
             return {t: 1}, 1
         self.rows = [*self.rows, Row({t: 1}, 0, None)]
         for k, row in enumerate(self.rows):
             if row.chance and row.high is not None:
-                self.rows[k] = Row(row.terms | {t: -row.chance}, None, 0)
+                self.rows[k] = Row(row.terms | {t: -row.chance}, None, 0, row.unit)
         return {t: 1}, -1
 
     def member(self, block: Any, what: str = "point") -> tuple[Terms, int]:
@@ -547,21 +558,31 @@ class System:
         require(fits, f"the {what} breaks a condition")
         return x, scale
 
-    def ceiling(self, objective: Terms, block: Any) -> Fraction:
+    def ceiling(self, objective: Terms, block: Any, times: int = 1) -> Fraction:
         """What multipliers prove the objective to be at most. One-variable rows take the rest."""
         y, scale = sparse(block, "multipliers", len(self.rows))
-        rest = combined((scale, objective), *((-w, self.rows[k].terms) for k, w in y.items()))
-        alone: dict[int, list[tuple[Fraction, Row]]] = {j: [] for j in rest}
+        by_unit: dict[int, list[tuple[Any, Terms]]] = {}  # dividing last keeps the sums whole
+        for k, w in y.items():
+            row, w = self.rows[k], w * times  # for an objective that has been scaled up
+            end = least([(w, row)]) if w else 0
+            by_unit.setdefault(row.unit, []).extend([(w, row.terms), (end, {TOTAL: 1})])
+        sums = ((unit, combined(*weighted).items()) for unit, weighted in by_unit.items())
+        used = ((-1, {j: quotient(c, unit) for j, c in terms}) for unit, terms in sums)
+        rest = combined((scale, objective), *used)
+        total = -rest.pop(TOTAL, 0)
+        alone: dict[int, list[tuple[Any, Row]]] = {j: [] for j in rest}
         for row in self.rows:
             if len(row.terms) == 1 and (j := next(iter(row.terms))) in rest:
-                alone[j].append((Fraction(rest[j]) / row.terms[j], row))
-        total = Fraction(0)
-        for choices in [*([(w, self.rows[k])] for k, w in y.items() if w), *alone.values()]:
-            ends = [(w, row.high if w > 0 else row.low) for w, row in choices]
-            bounds = [w * end for w, end in ends if end is not None]
-            require(bounds, "the multipliers do not add up to a bound")
-            total += min(bounds)
-        return total / scale
+                alone[j].append((quotient(rest[j], row.terms[j]), row))
+        return Fraction(total + sum(map(least, alone.values())), scale)
+
+
+def least(choices: list[tuple[Any, Row]]) -> Any:
+    """The least bound that one of these weighted rows puts on its own terms."""
+    ends = ((w, row.high if w > 0 else row.low) for w, row in choices)
+    bounds = [w * end for w, end in ends if end is not None]
+    require(bounds, "the multipliers do not add up to a bound")
+    return min(bounds)
 
 
 def assumptions(tables: list[Table]) -> dict[str, Any]:
@@ -587,13 +608,13 @@ def check_answer(system: System, claim: Any) -> dict[str, Any]:
         require(gain > 0, "the ray gains nothing")
     else:
         x, scale = system.member(vectors[0])
-        attained = Fraction(worth(objective, x), scale)
+        attained, times = Fraction(reached := worth(objective, x), scale), 1
         if kind == "squared 2-norm distance":  # x is nearest if no member is further that way
-            objective = {j: terms.get(j, 0) - Fraction(x.get(j, 0), scale) for j in table.live}
-            attained = worth(objective, objective)
+            objective, times = {j: terms.get(j, 0) * scale - x.get(j, 0) for j in table.live}, scale
+            attained, reached = Fraction(worth(objective, objective), scale**2), worth(objective, x)
         require(number(value, "value") == attained, "the point does not attain the value")
-        best = sign * system.ceiling(combined((sign, objective)), vectors[1])
-        require(best * scale == worth(objective, x), "the multipliers allow a better point")
+        best = sign * system.ceiling(combined((sign, objective)), vectors[1], times)
+        require(best * scale == reached, "the multipliers allow a better point")
     of = next((name for j, name in enumerate(system.parameters) if terms == {j: 1}), None)
     return {"question": kind, "of": of, "proof": proof, "value": value}
 
@@ -631,10 +652,11 @@ def check_inclusion(certificate: dict[str, Any]) -> dict[str, Any]:
     defined = not own_table or [prior["kind"] for prior in table.priors].count("features") == 1
     require(defined and count == system.count, "the outer set has unknowns that nothing settles")
     if holds:
-        sides = [(s, r.terms, end) for r in conditions for s, end in ((1, r.high), (-1, r.low))]
+        sides = [(s, r, end) for r in conditions for s, end in ((1, r.high), (-1, r.low))]
         sides = [side for side in sides if side[2] is not None]
-        for (sign, terms, end), y in zip(sides, listed(proofs, "proofs", len(sides))):
-            proven = system.ceiling(combined((sign, terms)), y) <= sign * end
+        for (sign, row, end), y in zip(sides, listed(proofs, "proofs", len(sides))):
+            weight = quotient(sign, row.unit)
+            proven = system.ceiling(combined((weight, row.terms)), y) <= weight * end
             require(proven, "the multipliers do not prove an outer condition")
     else:
         x, scale = system.member(listed(proofs, "proofs", 1)[0])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,8 @@ from verify.rationals import Rationals
 
 Record = dict[str, Any]
 
-_SHORT_BITS = 256
+_SHORT_BITS = 64
+_WORTH_REDUCING = 2000  # bits
 
 
 def vector_record(vector: Rationals) -> list[Record]:
@@ -20,14 +22,18 @@ def vector_record(vector: Rationals) -> list[Record]:
     positions = np.flatnonzero(vector.signs)
     values = vector[positions]
     divisors = [1] * len(values) if values.divisors is None else values.divisors.tolist()
+    ratios = list(zip(values.numerators.tolist(), divisors))
+    written: dict[tuple[int, int], tuple[int, str]] = {}
+    for (top, divisor), count in Counter(ratios).items():
+        over = divisor * values.denominator
+        # Long numbers seldom cancel, and trying is slow. Those that do, such as bounds, repeat.
+        short = Exact.ratio(top, over) if count > 1 or over.bit_length() < _WORTH_REDUCING else None
+        is_short = short is not None and short.denominator.bit_length() < _SHORT_BITS
+        written[top, divisor] = (1, str(short)) if is_short else (over, hex(top))
     groups: dict[int, dict[str, str]] = {}
-    for position, top, divisor in zip(positions.tolist(), values.numerators.tolist(), divisors):
-        bottom = divisor * values.denominator
-        reduced = Exact.ratio(top, bottom)
-        if reduced.denominator.bit_length() < _SHORT_BITS:
-            groups.setdefault(1, {})[str(position)] = to_text(reduced)
-        else:
-            groups.setdefault(bottom, {})[str(position)] = hex(top)
+    for position, ratio in zip(positions.tolist(), ratios):
+        over, text = written[ratio]
+        groups.setdefault(over, {})[str(position)] = text
     return [
         {"over": "1" if over == 1 else hex(over), "entries": entries}
         for over, entries in groups.items()
