@@ -30,9 +30,9 @@ class Ceilings:
     def __init__(self, system: System, added: Sequence[Incentives]) -> None:
         self._system, self._added = system, added
 
-    def __call__(self, objective: Rationals) -> Fraction | None:
-        """A number just above the maximum, or None if there is no cheap one."""
-        return self._solver.ceiling(objective) if self._solver else None
+    def __call__(self, objective: Rationals, *, enough: Fraction | None = None) -> Fraction | None:
+        """A bound that is just above the maximum or at most `enough`. None if none is cheap."""
+        return self._solver.ceiling(objective, enough=enough) if self._solver else None
 
     def could_explain(self, excess: Fraction | float) -> bool:
         """Whether rounding alone might have put a bound this far above the truth."""

@@ -1,8 +1,8 @@
 """Why a set is empty, and why a reward is not in it.
 
 Let every condition fail by the same amount t, and minimise t. The multipliers of that program's
-optimal corner weigh conditions that add up to 0 < 0, and none of them can be spared. For a short
-list this is confirmed by dropping each in turn.
+optimal corner weigh conditions that add up to 0 < 0, and none of them can be spared. That is
+confirmed if no other weights cancel their terms, or else by dropping each in turn.
 """
 
 from __future__ import annotations
@@ -13,6 +13,7 @@ from functools import cached_property
 import numpy as np
 
 from verify import bellman
+from verify.errors import TooLarge
 from verify.feasible import optima, priors
 from verify.feasible.optima import Question, Reasons
 from verify.feasible.records import Record
@@ -21,6 +22,7 @@ from verify.feasible.system import System
 from verify.integers import Integers, Mask
 from verify.lp import Limit, Limits, LinearProgram, Solver
 from verify.lp.matrices import combine_rows, ones, scatter, selection, with_column
+from verify.lp.rank import as_equations, nullity
 from verify.numbers import Exact, for_people
 from verify.rationals import Rationals
 
@@ -72,7 +74,7 @@ class Conflict:
 
 
 def conflict(system: System) -> Conflict | None:
-    if optima.any_member(system).status != "infeasible":
+    if not system.is_empty:
         return None
     given, program = system.background, system.program
     # At first, bounds and ties stay firm, so that they cost nothing to solve with.
@@ -85,13 +87,23 @@ def conflict(system: System) -> Conflict | None:
     if used.sum() <= _MOST_REFINED or not used[~firm].any():
         found = _refute(system, given, used & ~given) or found
     blamed = (found.signs != 0) & ~given
-    if confirmed := bool(blamed.sum() <= _MOST_CONFIRMED):
+    confirmed = bool(blamed.sum() <= _MOST_REFINED) and _cancel_one_way(program, given | blamed)
+    if not confirmed and (confirmed := bool(blamed.sum() <= _MOST_CONFIRMED)):
         for row in np.flatnonzero(blamed):
             rest = blamed & (np.arange(len(blamed)) != row)
             if blamed[row] and (smaller := _refute(system, given, rest)) is not None:
                 found, blamed = smaller, rest & (smaller.signs != 0)
     rows = np.flatnonzero(blamed)
     return Conflict(tuple(map(system.condition, rows)), confirmed, system, rows, found)
+
+
+def _cancel_one_way(program: LinearProgram, rows: Mask) -> bool:
+    """Whether the dependency that these rows are known to have is their only one."""
+    least = program.shape[1] - (int(rows.sum()) - 1)
+    try:
+        return nullity(as_equations(program, rows), at_least=least) == least
+    except TooLarge:
+        return False
 
 
 def _refute(system: System, given: Mask, allowed: Mask) -> Rationals | None:
@@ -119,32 +131,24 @@ def _refute(system: System, given: Mask, allowed: Mask) -> Rationals | None:
 
 def in_parameters(system: System, rows: Integers) -> list[str]:
     """For each advantage among the rows, what it asks of the parameters, where they settle it."""
-    count, program = len(system.space.parameters), system.program
-    if not 0 < count <= _MOST_SPELLED_OUT or not all(
-        scope.is_parametric for scope in system.scopes
-    ):
+    count, reduced = len(system.space.parameters), system.reduced
+    if not (reduced and reduced.is_small and count <= _MOST_SPELLED_OUT):
         return [""] * len(rows)
-    definitions = program.take(np.flatnonzero(system.background & program.row_limits.fixed))
-    activities = []
-    for corner in np.eye(count + 1, count, -1, dtype=np.int64):
-        solution = Solver(definitions.fixing(np.arange(count), Rationals(corner))).find_point()
-        if solution.status == "infeasible":
-            return [""] * len(rows)
-        activities.append(program.matrix.take(rows) @ solution.point)
-    slopes = (Rationals.stack(activities[1:]) - activities[0]).transpose()
-    limits, needs = program.row_limits[rows] - activities[0], []
-    for k, (row, slope) in enumerate(zip(rows, slopes)):
-        used = np.flatnonzero(slope.signs)
+    needs = []
+    for row in rows:
         if system.condition(row).kind != "advantage":
             needs.append("")
-        elif not len(used):
-            needs.append(f", but it gains {for_people(activities[0][k])} whatever the parameters")
+            continue
+        block, place = system.locate(row)
+        terms = reduced.advantages[block // 2][place]
+        slope, constant = terms[:count], terms[-1:]
+        if len(used := np.flatnonzero(slope.signs)):
+            scale = Rationals.of([1 / slope[used[0]]])
+            own = system.program.row_limits[row : row + 1] - constant
+            sides = Limits(*[own.lower * scale, own.upper * scale][:: int(scale.signs[0])])
+            needs.append(f", so {inequality(system.space.formula(slope * scale), sides, 0)}")
         else:
-            scale, own = Rationals.of([1 / slope[used[0]]]), limits[k : k + 1]
-            sides = [own.lower * scale, own.upper * scale][:: int(scale.signs[0])]
-            needs.append(
-                f", so {inequality(system.space.formula(slope * scale), Limits(*sides), 0)}"
-            )
+            needs.append(f", but it gains {for_people(constant[0])} whatever the parameters")
     return needs
 
 
@@ -202,13 +206,11 @@ def membership(system: System, table: Rationals) -> Membership:
     space, program = system.space, system.program
     reward = table.reshape(space.shape)
     parts = [(np.arange(space.first, space.end), table)]
-    for rows in system.incentives:
-        if rows.expert in system.scopes[0].experts:
-            game = rows.expert.game
-            values = bellman.evaluate(
-                game, rows.expert.joint, reward[rows.player].where(game.playable)
-            )
-            parts.append((rows.value_columns, values))
+    for expert in system.scopes[0].experts:
+        own = [rows for rows in system.incentives if rows.expert is expert]
+        paid = reward[[rows.player for rows in own]].where(expert.game.playable)
+        values = bellman.evaluate(expert.game, expert.joint, paid)
+        parts.append((np.concatenate([rows.value_columns for rows in own]), values.ravel()))
     point, settled = scatter(system.n_columns, *parts), np.concatenate([part[0] for part in parts])
     is_open = np.zeros(program.shape[0], dtype=bool)
     is_open[program.matrix.row_of_entry[~np.isin(program.matrix.indices, settled)]] = True

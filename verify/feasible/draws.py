@@ -24,7 +24,7 @@ def draw(system: System, count: int, seed: int) -> list[Member]:
     rng, space = np.random.default_rng(seed), system.space
     columns = np.arange(len(space.parameters)) if space.parameters else space.first + space.live
     corners = []
-    for _ in range(min(count + 2 * _MIXED, _MOST_CORNERS)):
+    for _ in range(min(count + _MIXED - 1, _MOST_CORNERS)):
         weights = Rationals(rng.integers(-1000, 1001, len(columns)))
         solution = system.maximize(scatter(system.n_columns, (columns, weights)))
         point = system.vector(solution.point)[: space.end]

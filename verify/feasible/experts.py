@@ -135,16 +135,19 @@ class Incentives:
     def level(self) -> Mask:
         """The rows that must be exactly 0: those in the support, where a state has no slack.
 
-        For independent play their average is the value row, so none can be below 0.
+        Their average is 0, so none can be below 0.
         """
-        correlated = self.expert.concept == "correlated" or isinstance(
-            self.expert.policy, JointPolicy
-        )
-        if correlated or self.is_relaxed:
-            return np.zeros(len(self.states), dtype=bool)
         limits = self.advantages.limits
         strict = limits.upper.finite & (limits.upper.values.signs == 0) & ~limits.lower.finite
-        mask: Mask = ~self.unused & ~np.isin(self.states, self.states[~self.unused & ~strict])
+        return self.averaging(strict)
+
+    def averaging(self, marked: Mask) -> Mask:
+        """The marked rows whose average is their state's value row, as for independent play."""
+        expert, used = self.expert, ~self.unused
+        if expert.concept == "correlated" or isinstance(expert.policy, JointPolicy):
+            return np.zeros(len(self.states), dtype=bool)
+        is_whole = ~np.isin(self.states, self.states[used & ~marked])
+        mask: Mask = used & is_whole & (not self.is_relaxed)
         return mask
 
     def relaxed_by(self, column: int) -> Incentives:

@@ -20,11 +20,10 @@ from verify.errors import InputError, TooLarge, quoted
 from verify.feasible.experts import Expert, Incentives
 from verify.feasible.space import Space
 from verify.game import Game
-from verify.lp.matrices import keep_entries
+from verify.lp.matrices import column_range, transpose
 from verify.numbers import for_people
 from verify.play import as_reward
 from verify.rationals import Rationals
-from verify.sparse import SparseRows
 
 _MOST_MATRIX_ENTRIES = 2_000_000
 
@@ -72,15 +71,15 @@ def matrix_form(rows: Incentives, space: Space) -> Rationals:
     if len(rows.advantages) * size > _MOST_MATRIX_ENTRIES:
         raise TooLarge(f"the matrix would have {len(rows.advantages):,} rows of {size:,} entries")
 
-    def part(matrix: SparseRows, first: int, width: int) -> SparseRows:
-        kept = keep_entries(matrix, (matrix.indices >= first) & (matrix.indices < first + width))
-        return SparseRows(kept.indptr, kept.indices - first, kept.data, width)
-
     on_reward = (space.first + rows.player * size, size)
-    on_values = (rows.value_columns[0], len(rows.value_columns))
+    on_values = (int(rows.value_columns[0]), len(rows.value_columns))
     values, gains = rows.values.matrix, rows.advantages.matrix
-    minus_values = linear.solve(part(values, *on_values), part(values, *on_reward).dense())
-    return part(gains, *on_values) @ minus_values - part(gains, *on_reward).dense()
+    identity = Rationals(np.eye(len(rows.value_columns), dtype=np.int64))
+    by_state = column_range(gains, *on_values) @ linear.solve(
+        column_range(values, *on_values), identity
+    )
+    through_values = transpose(column_range(values, *on_reward)) @ by_state.transpose()
+    return through_values.transpose() - column_range(gains, *on_reward).dense()
 
 
 def _own_policies(expert: Expert) -> tuple[Rationals, ...]:

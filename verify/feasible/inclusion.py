@@ -132,7 +132,7 @@ class Inclusion:
         else:
             sides = comparison.sides(comparison.conditions)
             solved = (system.maximize(terms) for _, _, terms, _ in sides)
-            proofs = [optima.terse(system, system.multipliers(solution)) for solution in solved]
+            proofs = [optima.terse(system, system.multipliers(each.duals)) for each in solved]
         inner = optima.certificate(system, [])
         del inner["claims"]
         return {
@@ -154,7 +154,7 @@ def inclusion(inner: System, outer: Scope, *, own_table: bool) -> Inclusion:
     comparison = Comparison.of(inner, outer, own_table=own_table)
     ceiling = Ceilings(comparison.system, comparison.incentives)
     for block, row, terms, limit in comparison.sides(comparison.unsettled()):
-        if (most := ceiling(terms)) is not None and most <= limit:
+        if (most := ceiling(terms, enough=limit)) is not None and most <= limit:
             continue
         solution = comparison.system.maximize(terms)
         if solution.status == "infeasible":

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -46,6 +47,13 @@ class Question:
         return {"kind": self.kind, "terms": [] if self.terms is None else vector_record(self.terms)}
 
 
+class Proof(NamedTuple):
+    """An optimum found without the system's solver: all columns, and the leveled rows' duals."""
+
+    point: Rationals
+    duals: Rationals
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Optimum:
     """The exact answer to a question. `value` is None unless `status` is "optimal".
@@ -57,16 +65,22 @@ class Optimum:
     value: Exact | None
     question: Question
     system: System
-    solution: Solution
-    attained_at: Rationals | None = None  # where that is not the solver's own point
+    solution: Solution | Proof
     note: str = ""
 
     @cached_property
     def point(self) -> Rationals | None:
         """All the system's columns."""
-        if self.status == "infeasible" or self.attained_at is not None:
-            return self.attained_at
-        return self.system.vector(self.solution.point)
+        if isinstance(self.solution, Proof):
+            return self.solution.point
+        return None if self.status == "infeasible" else self.system.vector(self.solution.point)
+
+    @cached_property
+    def direction(self) -> Rationals | None:
+        """All the ray's columns."""
+        if isinstance(self.solution, Proof) or self.status != "unbounded":
+            return None
+        return self.system.vector(self.solution.ray)
 
     @cached_property
     def member(self) -> Member | None:
@@ -82,13 +96,11 @@ class Optimum:
 
     @cached_property
     def ray(self) -> Member | None:
-        if self.status != "unbounded":
-            return None
-        return Member(*self.system.space.read(self.system.vector(self.solution.ray)))
+        return None if self.direction is None else Member(*self.system.space.read(self.direction))
 
     @cached_property
     def multipliers(self) -> Rationals | None:
-        return None if self.status == "unbounded" else self.system.multipliers(self.solution)
+        return None if self.status == "unbounded" else self.system.multipliers(self.solution.duals)
 
     @cached_property
     def reasons(self) -> Reasons:
@@ -112,8 +124,8 @@ class Optimum:
         vectors = {}
         if self.point is not None:
             vectors["point"] = self.point
-        if self.status == "unbounded":
-            vectors["ray"] = self.system.vector(self.solution.ray)
+        if self.direction is not None:
+            vectors["ray"] = self.direction
         elif self.multipliers is not None:
             empty = self.status == "infeasible"
             vectors["multipliers"] = (

@@ -14,10 +14,10 @@ from functools import cached_property
 import numpy as np
 
 from verify.errors import TooLarge
-from verify.feasible import optima
 from verify.feasible.cones import Cone, Vector, dot, primitive
+from verify.feasible.optima import Member
 from verify.feasible.system import System
-from verify.lp.matrices import combine_rows, selection, stack
+from verify.lp.matrices import combine_rows, scatter, selection, stack
 from verify.lp.presolve import presolve, restore
 from verify.lp.program import Limits
 from verify.numbers import Exact
@@ -143,21 +143,22 @@ def project(system: System, targets: Sequence[Rationals]) -> Polyhedron:
     hull, confirmed = Cone(len(targets) + 1), set()
 
     def generator(weight: int, vector: Rationals) -> Vector:
-        return primitive((weight, *(shadow @ vector).tolist()))
+        return primitive((weight, *(shadow @ solver.vector(vector)).tolist()))
 
-    if (first := optima.any_member(system).point) is None:
+    if system.is_empty:
         return Polyhedron(tuple(names), ())
-    hull.cut(generator(1, first))
+    solver = system.quickest
+    hull.cut(generator(1, solver.maximize(Rationals.zeros(system.n_columns)).point))
     while True:
         faces = [*hull.lines, *map(_negated, hull.lines), *hull.rays]
         face = next((face for face in faces if face not in confirmed), None)
         if face is None:
             return _from_hull(names, hull)
-        best = system.maximize(combine_rows(-Rationals.of(face[1:]), shadow))
+        best = solver.maximize(combine_rows(-Rationals.of(face[1:]), shadow))
         if best.value is None:
-            hull.cut(generator(0, system.vector(best.ray)))
+            hull.cut(generator(0, best.ray))
         elif best.value > face[0]:
-            hull.cut(generator(1, system.vector(best.point)))
+            hull.cut(generator(1, best.point))
         else:
             confirmed.add(face)
 
@@ -199,3 +200,18 @@ def whole(system: System) -> Polyhedron:
     if system.has_helpers and any(ray[0] for ray in rays):  # some corners now lie inside
         return _from_hull(names, _cone(len(names) + 1, sorted(set(rays)), lines))
     return _polyhedron(names, rays, lines)
+
+
+def corners(system: System) -> tuple[list[Member], list[Rationals]]:
+    """The members at the set's vertices, and the rewards' directions in which it has no end."""
+    shape, space = whole(system), system.space
+
+    def member(coordinates: Point, *, is_point: bool) -> Member:
+        values = Rationals.of(coordinates)
+        if system.reduced:
+            return Member(*space.read(system.reduced.at(values, is_point=is_point)))
+        return Member(scatter(space.size, (space.live, values)).reshape(space.shape), {})
+
+    directions = [member(ray, is_point=False).reward for ray in shape.rays + shape.lines]
+    directions += [-line for line in directions[len(shape.rays) :]]
+    return [member(vertex, is_point=True) for vertex in shape.vertices], directions

@@ -57,9 +57,7 @@ class PulpModel:
         # Rows are scaled to integers where those are short, so that files lose nothing.
         whole, scales = integer_rows(program)
         matrix, limits = program.matrix, program.row_limits
-        sizes = np.zeros(matrix.shape[0], dtype=object)
-        np.maximum.at(sizes, whole.rows, np.abs(whole.values))
-        is_short = (sizes < _LONGEST_WHOLE) & (np.diff(matrix.indptr) > 1)
+        is_short = (whole.row_sizes < _LONGEST_WHOLE) & (np.diff(matrix.indptr) > 1)
         scales = scales.where(is_short) + Rationals((~is_short).astype(np.int64))
         values = _floats(matrix.data * scales[whole.rows])
         terms = list(zip((self._variables[j] for j in matrix.indices.tolist()), values))

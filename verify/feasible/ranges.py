@@ -36,9 +36,11 @@ class Range:
     @staticmethod
     def of(system: System, target: Any) -> Range:
         target = snapshot(target, "target")
-        terms = system.space.linear(target, "target")
-        low, high = (optima.extreme(system, terms, sign) for sign in (-1, 1))
-        return Range(low.value, high.value, low.status == "infeasible", system, target)
+        terms = system.padded(system.space.linear(target, "target"))
+        if system.is_empty:
+            return Range(None, None, True, system, target)
+        low, high = (system.quickest.maximize(each).value for each in (-terms, terms))
+        return Range(None if low is None else Exact(-low), high, False, system, target)
 
     @property
     def terms(self) -> Rationals:
@@ -108,9 +110,9 @@ class Ranges(Mapping[Any, Range]):
     def __len__(self) -> int:
         return len(self._ranges)
 
-    @cached_property
+    @property
     def empty(self) -> bool:
-        return optima.any_member(self._system).status == "infeasible"
+        return self._system.is_empty
 
     @cached_property
     def certificate(self) -> Record:

@@ -26,6 +26,7 @@ from verify.feasible import (
 from verify.feasible.conflicts import Conflict, Membership
 from verify.feasible.experts import Expert
 from verify.feasible.forms import Decomposition
+from verify.feasible.hausdorff import hausdorff
 from verify.feasible.inclusion import Inclusion
 from verify.feasible.nearest import nearest
 from verify.feasible.norms import read_norm
@@ -121,7 +122,7 @@ class FeasibleSet:
 
     @property
     def is_empty(self) -> bool:
-        return self.any_member().status == "infeasible"
+        return self.system.is_empty
 
     def any_member(self) -> Optimum:
         """Some member, or a proof that there is none."""
@@ -134,7 +135,7 @@ class FeasibleSet:
     def sample(self, count: int = 1, *, seed: int = 0) -> list[Member]:
         """Random members, the same for the same seed. They are not uniformly distributed."""
         count, seed = whole(count, "count", 0), whole(seed, "seed", 0)
-        worst_case.require_members(self.system, "sample")
+        self.system.require_members("sample")
         return draws.draw(self.system, count, seed)
 
     # Optima
@@ -230,7 +231,7 @@ class FeasibleSet:
     def hausdorff(self, other: FeasibleSet, *, norm: int | float | str = "inf") -> Exact | float:
         """How far a reward of either small set can be from the other set; squared for norm 2."""
         theirs = _as_set(other, "hausdorff").system
-        return worst_case.hausdorff(self.system, theirs, read_norm(norm, ("1", "2", "inf")))
+        return hausdorff(self.system, theirs, read_norm(norm, ("1", "2", "inf")))
 
     # The three forms, for a set with one expert
 

@@ -14,47 +14,34 @@ import numpy as np
 
 from verify.errors import TooLarge
 from verify.feasible.cones import primitive
-from verify.feasible.optima import Member
+from verify.feasible.optima import Member, sum_of
+from verify.feasible.space import rows_of
 from verify.feasible.system import System
-from verify.integers import Mask
+from verify.integers import Integers, Mask
 from verify.lp import Limit, Limits, LinearProgram, Solver
-from verify.lp.matrices import from_triplets, ones, scatter
 from verify.lp.presolve import presolve, restore
+from verify.lp.rank import as_equations, nullity
 from verify.lp.solver import integer_rows
-from verify.lp.square import peel, to_flint_matrix
+from verify.lp.square import to_flint_matrix
 from verify.rationals import Rationals
+from verify.sparse import SparseRows
 
-_MOST_DENSE_ENTRIES = 20_000_000
 _MOST_BASIS_ENTRIES = 500_000
 
 
-def _equations(program: LinearProgram, rows: Mask, zeros: int = 0) -> LinearProgram:
-    """These rows as equations that are 0, with the first `zeros` columns held at 0 as well."""
-    matrix = program.matrix.take(np.flatnonzero(rows))
-    limits = Limits.equal_to(Rationals.zeros(matrix.shape[0]))
-    equations = LinearProgram(
-        matrix, limits, Limits.none(matrix.n_columns), program.definitions[rows]
-    )
-    return equations.fixing(np.arange(zeros), Rationals.zeros(zeros))
-
-
-def _nullity(equations: LinearProgram) -> int:
-    matrix = integer_rows(presolve(equations)[0])[0]
-    before, rows, columns, after = peel(matrix)
-    used = np.bincount(matrix.columns[rows[matrix.rows]], minlength=len(columns)) > 0
-    core = matrix.part(rows, columns & used)
-    if core.shape[0] * core.shape[1] > _MOST_DENSE_ENTRIES:
-        raise TooLarge(f"the dimension needs the rank of {core.shape[0]:,} linked equations")
-    rank = sum(map(len, before + after)) + (to_flint_matrix(core).rank() if len(core.rows) else 0)
-    return int(matrix.shape[1] - rank)
+def _without_averages(system: System, rows: Mask) -> Mask:
+    """The same equations, less the value rows that the others imply."""
+    kept = rows.copy()
+    for own, first, middle in zip(system.incentives, system.starts[::2], system.starts[1::2]):
+        kept[first + own.states[own.averaging(rows[middle:][: len(own.states)])]] = False
+    return kept
 
 
 def _dimension(system: System, rows: Mask) -> int:
     """Of the rows' null space, leaving out what moves only the helper columns."""
-    program = system.program
-    return _nullity(_equations(program, rows)) - _nullity(
-        _equations(program, rows, system.spaces[-1].end)
-    )
+    program, rows = system.program, _without_averages(system, rows)
+    unseen = system.has_helpers and nullity(as_equations(program, rows, system.spaces[-1].end))
+    return nullity(as_equations(program, rows)) - unseen
 
 
 def dimension(system: System) -> int:
@@ -63,43 +50,45 @@ def dimension(system: System) -> int:
 
 
 def _always_tight(system: System) -> Mask:
-    """Scale the limits by λ >= 1, give each inequality room t <= 1, and maximise the total room.
+    """Only rows that one member touches can be. Look for a direction that leaves them.
 
-    Scaling up a point deep inside gives room 1 to every inequality that can have any.
+    Give each of them room t <= 1, and maximise the total room. Scaling a direction up gives room 1
+    to every row that can have any.
     """
-    program, n = system.conditioned(system.program), system.n_columns
-    limits, tight = program.row_limits, program.row_limits.fixed.copy()
-    for rows, start in zip(system.incentives, system.starts[1::2]):
-        tight[start + np.flatnonzero(rows.level)] = True
-    groups = [tight, limits.upper.finite & ~tight, limits.lower.finite & ~tight]
-    sources = np.concatenate([np.flatnonzero(group) for group in groups])
-    side = np.repeat([0, 1, -1], [group.sum() for group in groups])
-    loose, own = np.flatnonzero(side), program.matrix.take(sources)
-    ends = limits.upper.values[sources].where(side >= 0) + limits.lower.values[sources].where(
-        side < 0
-    )
-    rooms, zero = n + 1 + np.arange(len(loose)), Rationals.zeros(len(sources))
-    scaled = LinearProgram(
-        from_triplets(  # λ is column 0, which keeps the last variable of each definition last
-            np.concatenate([own.row_of_entry, np.arange(len(sources)), loose]),
-            np.concatenate([own.indices + 1, np.zeros_like(sources), rooms]),
-            Rationals.concatenate([own.data, -ends, Rationals(side[loose])]),
-            (len(sources), n + 1 + len(loose)),
-        ),
-        Limits(Limit(zero, side <= 0), Limit(zero, side >= 0)),
-        Limits.concatenate(
-            [
-                Limits.of(1, None, (1,), "scale"),
-                Limits.none(n),
-                Limits.of(0, 1, rooms.shape, "room"),
-            ]
-        ),
-        program.definitions[sources],
-    )
-    total = scatter(scaled.shape[1], (rooms, ones(len(rooms))))
-    best = Solver(scaled, time_limit=system.time_limit).maximize(total)
-    tight[sources[loose[best.point[rooms].signs == 0]]] = True
+    program, n = system.solvers_program, system.n_columns
+    member = Rationals.zeros(n)
+    if not system.has_origin:
+        member = system.maximize(member).point
+    low, high = program.row_limits.touched(program.matrix @ member)
+    tight, rows = low & high, _entangled(program.matrix, low | high)
+    side = high[rows].astype(np.int64) - low[rows]
+    loose, own = np.flatnonzero(side), program.matrix.take(rows)
+    if len(loose):
+        rooms, zero = n + np.arange(len(loose)), Rationals.zeros(len(rows))
+        directions = LinearProgram(
+            rows_of(
+                len(rows),
+                (own.row_of_entry, own.indices, own.data),
+                (loose, rooms, Rationals(side[loose])),
+            ),
+            Limits(Limit(zero, low[rows]), Limit(zero, high[rows])),
+            Limits.concatenate([Limits.none(n), Limits.of(0, 1, rooms.shape, "room")]),
+            program.definitions[rows],
+        )
+        best = Solver(directions, time_limit=system.time_limit).maximize(sum_of(rooms))
+        tight[rows[loose[best.point[rooms].signs == 0]]] = True
     return tight
+
+
+def _entangled(matrix: SparseRows, rows: Mask) -> Integers:
+    """These rows, less those that a variable of their own can set to any value."""
+    rows, owners = rows.copy(), matrix.row_of_entry
+    while True:
+        live = np.flatnonzero(rows[owners])
+        alone = live[np.bincount(matrix.indices[live])[matrix.indices[live]] == 1]
+        if not len(alone):
+            return np.flatnonzero(rows)
+        rows[owners[alone]] = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,7 +105,7 @@ class Unidentifiable:
         system, end = self.system, self.system.spaces[-1].end
         if self.dimension * end > _MOST_BASIS_ENTRIES:
             raise TooLarge(f"a basis would hold {self.dimension:,} rewards of {end:,} entries")
-        reduced, steps = presolve(_equations(system.program, self.rows))
+        reduced, steps = presolve(as_equations(system.program, self.rows))
         kernel, count = to_flint_matrix(integer_rows(reduced)[0]).nullspace()
         vectors = (primitive(map(int, column)) for column in kernel.transpose().tolist()[:count])
         moves = (restore(steps, Rationals.of(vector), is_point=False) for vector in vectors)
@@ -124,11 +113,7 @@ class Unidentifiable:
 
 
 def unidentifiable(system: System) -> Unidentifiable:
-    program = system.program
-    limits, is_play = (
-        program.row_limits,
-        np.arange(program.shape[0]) < system.starts[2 * len(system.incentives)],
-    )
-    rows = np.where(is_play, limits.upper.finite, limits.fixed)
+    limits = system.program.row_limits
+    rows = np.where(system.is_play, limits.upper.finite, limits.fixed)
     rows &= ~system.by_row([len(b) > 0 and b.describe(0).kind == "norm" for b in system.blocks])
     return Unidentifiable(_dimension(system, rows), system, rows)

@@ -18,10 +18,12 @@ from typing import Any
 import numpy as np
 
 from verify import integers
-from verify.errors import InputError, quoted
+from verify.arguments import at_least_zero
+from verify.errors import InputError
 from verify.feasible.experts import Expert, Incentives
 from verify.feasible.priors import Prior
 from verify.feasible.records import Record
+from verify.feasible.reduced import Reduced
 from verify.feasible.space import Block, Columns, Condition, Space, rows_of
 from verify.integers import Integers, Mask
 from verify.layout import Layout
@@ -36,7 +38,6 @@ from verify.lp.matrices import (
     stack,
 )
 from verify.names import listed
-from verify.numbers import exact
 from verify.rationals import Rationals
 from verify.sparse import SparseRows
 
@@ -73,8 +74,7 @@ def read_seconds(given: Any) -> float | None:
     """A user's time limit. None, infinity and anything over 30 years are no limit."""
     if given is None or (isinstance(given, float) and given == math.inf):
         return None
-    if (seconds := exact(given, "time_limit")) < 0:
-        raise InputError(f"time_limit: must be at least 0, got {quoted(given)}")
+    seconds = at_least_zero(given, "time_limit")
     return float(seconds) if seconds < 10**9 else None
 
 
@@ -140,7 +140,9 @@ class System:
         return replace(self, others=(*self.others, *blocks), n_columns=columns.count)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_solver"}
+        return {
+            name: value for name, value in vars(self).items() if name not in ("_solver", "reduced")
+        }
 
     # The rows
 
@@ -165,6 +167,11 @@ class System:
     def background(self) -> Mask:
         return self.by_row([block.background for block in self.blocks])
 
+    @property
+    def is_play(self) -> Mask:
+        """The value rows and the advantage rows."""
+        return np.arange(self.starts[-1]) < self.starts[2 * len(self.incentives)]
+
     @cached_property
     def program(self) -> LinearProgram:
         return LinearProgram(
@@ -174,9 +181,14 @@ class System:
             self.by_row([block.definitions for block in self.blocks]),
         )
 
+    def locate(self, row: int | np.integer) -> tuple[int, int]:
+        """A row's block, and its place in that block."""
+        block = int(self.starts.searchsorted(row, side="right")) - 1
+        return block, int(row - self.starts[block])
+
     def condition(self, row: int | np.integer) -> Condition:
-        block = int(np.searchsorted(self.starts, row, side="right")) - 1
-        return self.blocks[block].describe(int(row - self.starts[block]))
+        block, place = self.locate(row)
+        return self.blocks[block].describe(place)
 
     def padded(self, coefficients: Rationals) -> Rationals:
         missing = self.n_columns - len(coefficients)
@@ -190,6 +202,21 @@ class System:
     def has_helpers(self) -> bool:
         """Whether a norm has added columns that the reward does not settle."""
         return self.n_columns > self.incentives[-1].value_columns[-1] + 1
+
+    @cached_property
+    def has_origin(self) -> bool:
+        """Whether 0 is a member, as it is unless a prior says otherwise."""
+        limits = self.program.row_limits
+        return not limits.excess(Rationals.zeros(len(limits))).signs.any()
+
+    @cached_property
+    def is_empty(self) -> bool:
+        nothing = Rationals.zeros(self.n_columns)
+        return not self.has_origin and self.maximize(nothing).status == "infeasible"
+
+    def require_members(self, question: str) -> None:
+        if self.is_empty:
+            raise InputError(f"{question}: the set is empty; conflict() says why")
 
     def record(self) -> Record:
         return {
@@ -211,9 +238,9 @@ class System:
         change = self._change_of_variables
         return solved if change is None else change @ solved
 
-    def multipliers(self, solution: Solution) -> Rationals:
-        """A solution's duals, on this system's rows."""
-        duals, parts = solution.duals, []
+    def multipliers(self, duals: Rationals) -> Rationals:
+        """The duals of the leveled rows, on this system's own."""
+        parts = []
         for rows, first, middle in zip(self.incentives, self.starts[::2], self.starts[1::2]):
             level = np.flatnonzero(rows.level)
             if len(level):
@@ -228,6 +255,16 @@ class System:
         return scatter(len(duals), (np.arange(len(duals)), duals), *parts)
 
     @cached_property
+    def reduced(self) -> Reduced | None:
+        """The same set over its parameters alone, if they settle it."""
+        return Reduced(self) if all(scope.is_parametric for scope in self.scopes) else None
+
+    @property
+    def quickest(self) -> System | Reduced:
+        """What to optimise over when the set has members and no proof is needed."""
+        return self.reduced if self.reduced and self.reduced.is_small else self
+
+    @cached_property
     def _solver(self) -> Solver:
         return Solver(self.solvers_program, time_limit=self.time_limit)
 
@@ -235,7 +272,7 @@ class System:
     def solvers_program(self) -> LinearProgram:
         return self.conditioned(self.leveled)
 
-    @property
+    @cached_property
     def leveled(self) -> LinearProgram:
         """The same set, with equations for the advantages that must be 0."""
         program, limits = self.program, self.program.row_limits

@@ -15,6 +15,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from verify.integers import product
 from verify.lp.square import solve_square
 from verify.lp.standard import Integers, Mask, Scaled, Standard, Triplets, zeros
 
@@ -68,9 +69,8 @@ class Basis:
         z = resting * solved.denominator
         z[:n][self.basic[:n]] = solved.numerators
         loose = self.basic[n:]
-        z[n:][loose] = activity[loose] * solved.denominator + (
-            matrix.part(loose, np.ones(n, dtype=bool)) @ moved
-        )
+        rest = matrix.part(loose, np.ones(n, dtype=bool)) @ moved
+        z[n:][loose] = product(activity[loose], solved.denominator) + rest
         return Scaled(z, solved.denominator)
 
     @cached_property
@@ -83,8 +83,8 @@ class Basis:
         """How far each variable is over (+) or under (-) its limits, times the denominator."""
         program, basic = self.program, self.basic
         z, denominator = self.point.numerators[basic], self.point.denominator
-        over = np.maximum(z - program.upper[basic] * denominator, 0)
-        under = np.minimum(z - program.lower[basic] * denominator, 0)
+        over = np.maximum(z - product(program.upper[basic], denominator), 0)
+        under = np.minimum(z - product(program.lower[basic], denominator), 0)
         excess = zeros(len(basic))
         excess[basic] = np.where(program.has_upper[basic], over, 0) + np.where(
             program.has_lower[basic], under, 0

@@ -9,6 +9,7 @@ iterative refinement).
 
 from __future__ import annotations
 
+from fractions import Fraction
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,11 +18,13 @@ from verify.deadline import Deadline
 from verify.integers import Floats
 from verify.lp.basis import BASIC, LOWER, Basis, Places
 from verify.lp.standard import Indices, Integers, Mask, Scaled, Standard
+from verify.numbers import to_float
 
 _NO_SIZE = -(2**40)  # the exponent of zero
 _MANY_ROWS = 350  # from here the interior point method beats a cold simplex start
 _HEADROOM = 6  # the largest limit and cost are near 2**6, well above HiGHS's absolute tolerances
 _CEILING = 24  # magnified numbers are cut off near 2**24, where HiGHS is still steady
+_ROOM = 0.01  # in an objective whose terms are up to 2**12
 _DUAL_BITS = 44  # kept after the point
 
 
@@ -76,12 +79,12 @@ class Proposer:
         """Whether HiGHS thinks that it found an optimum, and the basis at which it stopped."""
         return self._solve(cost, deadline)[0], _places(self._highs)
 
-    def duals(self, cost: Integers, deadline: Deadline) -> Scaled | None:
-        """The float multipliers of what HiGHS takes for an optimum, rounded to exact numbers."""
+    def duals(self, cost: Integers, deadline: Deadline, enough: Fraction | None) -> Scaled | None:
+        """HiGHS's multipliers, rounded to exact numbers: optimal, or showing less than `enough`."""
         # Between limits any basis is dual feasible, so the dual method with Devex is quickest.
         self._highs.setOptionValue("simplex_strategy", 1)
         self._highs.setOptionValue("simplex_dual_edge_weight_strategy", 1)
-        optimal, unit = self._solve(cost, deadline)
+        optimal, unit = self._solve(cost, deadline, enough)
         floats = np.ldexp(self._highs.getSolution().row_dual, _DUAL_BITS)
         if not optimal or not np.isfinite(floats).all():
             return None
@@ -90,7 +93,9 @@ class Proposer:
         whole = np.array([-round(each) for each in floats.tolist()], dtype=object)
         return Scaled(whole << (exponents - least).astype(object), 1 << -least)
 
-    def _solve(self, cost: Integers, deadline: Deadline) -> tuple[bool, int]:
+    def _solve(
+        self, cost: Integers, deadline: Deadline, enough: Fraction | None = None
+    ) -> tuple[bool, int]:
         """Whether HiGHS reports an optimum, and the exponent of the unit of its costs."""
         m, n = self._program.matrix.shape
         costs = Wide.of(cost[:n], -self._shifts[:n])
@@ -99,6 +104,11 @@ class Proposer:
         self._highs.setOptionValue("solver", "ipm" if is_far and m > _MANY_ROWS else "simplex")
         self._is_warm = True
         unit = costs.largest() - _HEADROOM
+        stop = np.inf
+        if enough is not None:  # a little beyond it, to leave room for rounding
+            scaled = enough / Fraction(2) ** (unit + self._unit)
+            stop = _ROOM - to_float(scaled.numerator, scaled.denominator)
+        self._highs.setOptionValue("objective_bound", stop)
         return _run(self._highs, costs.floats(unit), deadline), unit
 
     def refine(self, basis: Basis, reduced: Integers, deadline: Deadline) -> Places | None:
@@ -139,7 +149,7 @@ class Proposer:
 def _equilibrate(program: Standard) -> Indices:
     """Shifts that bring each row's largest entry to about 1, and then each faint column's."""
     matrix, n = program.matrix, program.n_columns
-    row_shifts = -Wide.of(program.row_sizes).exponents
+    row_shifts = -Wide.of(matrix.row_sizes).exponents
     column_sizes = np.full(n, _NO_SIZE)
     sizes = Wide.of(matrix.values, row_shifts[matrix.rows]).exponents
     np.maximum.at(column_sizes, matrix.columns, sizes)
@@ -187,7 +197,8 @@ def _run(highs: Any, cost: Floats, deadline: Deadline) -> bool:
     highs.setOptionValue("simplex_iteration_limit", 1000 + 50 * (len(cost) + highs.getNumRow()))
     highs.changeColsCost(len(cost), np.arange(len(cost), dtype=np.int32), -cost)
     highs.run()
-    return bool(highs.getModelStatus() == highspy.HighsModelStatus.kOptimal)
+    status = highspy.HighsModelStatus
+    return highs.getModelStatus() in (status.kOptimal, status.kObjectiveBound)
 
 
 def _places(highs: Any) -> Places | None:

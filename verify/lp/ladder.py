@@ -53,10 +53,12 @@ class Ladder:
             self._any_point = outcome if outcome.point is None else self._unpriced(outcome.point)
         return outcome
 
-    def ceiling(self, cost: Integers, deadline: Deadline) -> Fraction | None:
+    def ceiling(
+        self, cost: Integers, deadline: Deadline, enough: Fraction | None
+    ) -> Fraction | None:
         """What float duals prove a cost that is not all 0 to be at most, if they prove anything."""
         program, n = self.program, self.program.n_columns
-        if (guess := self._proposer.duals(cost, deadline)) is None:
+        if (guess := self._proposer.duals(cost, deadline, enough)) is None:
             return None
         duals, scale = guess
         duals[~np.where(duals > 0, program.has_upper[n:], program.has_lower[n:])] = 0

@@ -34,6 +34,11 @@ def keep_entries(matrix: SparseRows, kept: Mask) -> SparseRows:
     return SparseRows(indptr, matrix.indices[kept], matrix.data[kept], matrix.n_columns)
 
 
+def column_range(matrix: SparseRows, first: int, width: int) -> SparseRows:
+    kept = keep_entries(matrix, (matrix.indices >= first) & (matrix.indices < first + width))
+    return SparseRows(kept.indptr, kept.indices - first, kept.data, width)
+
+
 def selection(columns: Integers, n_columns: int) -> SparseRows:
     """The matrix whose k-th row picks out column `columns[k]`."""
     return SparseRows(np.arange(len(columns) + 1), columns, ones(len(columns)), n_columns)
@@ -66,7 +71,7 @@ def transpose(matrix: SparseRows) -> SparseRows:
 
 
 def with_column(matrix: SparseRows, column: int, values: Rationals) -> SparseRows:
-    """The matrix, widened to end in `column`, which holds these values."""
+    """The matrix, made to end in `column`, with these values added there."""
     rows = np.arange(matrix.shape[0])
     return from_triplets(
         np.append(matrix.row_of_entry, rows),

@@ -75,14 +75,13 @@ Step = Tightening | Substitution
 
 
 def presolve(program: LinearProgram) -> tuple[LinearProgram, list[Step]]:
-    """An equivalent smaller program, and the steps that lead to it."""
+    """An equivalent smaller program with no fixed variable, and the steps that lead to it."""
     steps: list[Step] = []
-    for round_number in range(_MOST_ROUNDS):
+    for _ in range(_MOST_ROUNDS):
         if tightened := _tighten(program):
             program, step = tightened
             steps.append(step)
-        substituted = round_number + 1 < _MOST_ROUNDS and _substitute(program)
-        if not substituted:
+        if not (substituted := _substitute(program)):
             break
         program = substituted[0]
         steps.append(substituted[1])

@@ -155,6 +155,11 @@ class Limits:
     def crossed(self) -> Mask:
         return self._width_has_sign(-1)
 
+    def touched(self, values: Rationals) -> tuple[Mask, Mask]:
+        """Which values are at their lower limit, and which at their upper one."""
+        low, high = (s.finite & ((values - s.values).signs == 0) for s in (self.lower, self.upper))
+        return low, high
+
     def excess(self, values: Rationals) -> Rationals:
         """How far each value is over (+) or under (-) its limits."""
         over, under = values - self.upper.values, values - self.lower.values

@@ -30,6 +30,7 @@ from verify.numbers import Exact
 from verify.rationals import Rationals
 
 _LEAST_BLOCK = 100  # rows; smaller blocks are solved together, since each call has a fixed cost
+_LEAST_LONG_BLOCK = 10  # the same, where long entries make the arithmetic cost more than the call
 
 Piece = tuple[Integers, Scaled]
 
@@ -112,10 +113,12 @@ class Solver:
     `time_limit` is in seconds for each call, past which `Undecided` is raised.
     """
 
-    def __init__(self, program: LinearProgram, *, time_limit: float | None = None) -> None:
+    def __init__(
+        self, program: LinearProgram, *, time_limit: float | None = None, simplify: bool = True
+    ) -> None:
         self.program, self.time_limit = program, time_limit
         self._lock = threading.Lock()  # the blocks keep their bases between calls
-        self.reduced, self._steps = presolve(program)
+        self.reduced, self._steps = presolve(program) if simplify else (program, [])
         matrix, self._row_scales = integer_rows(self.reduced)
         rows, scales = self.reduced.row_limits, self._row_scales
         scaled = Limits(rows.lower * scales, rows.upper * scales)
@@ -132,17 +135,22 @@ class Solver:
         """Any feasible point, or a proof that there is none."""
         return self._solve(Rationals.zeros(self.program.shape[1]), 1)
 
-    def ceiling(self, objective: Any) -> Fraction | None:
+    def ceiling(self, objective: Any, *, enough: Fraction | None = None) -> Fraction | None:
         """A proven bound just above the maximum, for the price of a float solve.
 
-        It is None if HiGHS sees no optimum, and mostly if some variable lacks a limit.
+        It is None if HiGHS sees no optimum, and mostly if some variable lacks a limit. The
+        solve may stop early, with any bound that is at most `enough`.
         """
         deadline = Deadline(self.time_limit)
         cost, value, _ = self._presolved(self._read(objective))
-        for block in (block for block in self._blocks if cost.numerators[block.columns].any()):
+        blocks = [block for block in self._blocks if cost.numerators[block.columns].any()]
+        for block in blocks:
             whole, scale = _lowest_terms(cost[block.columns])
+            left = None
+            if enough is not None and block is blocks[-1]:
+                left = (enough - value) * scale * block.unit
             with self._lock:
-                most = block.ladder.ceiling(whole, deadline)
+                most = block.ladder.ceiling(whole, deadline, left)
             if most is None:
                 return None
             value += most / (scale * block.unit)
@@ -212,10 +220,12 @@ def integer_rows(program: LinearProgram) -> tuple[Triplets, Rationals]:
 def _blocks(matrix: Triplets) -> list[Mask]:
     """Groups of columns and rows that share no entry. Small groups are merged."""
     m, n = matrix.shape
-    if m < 2 * _LEAST_BLOCK:
+    is_long = matrix.row_sizes.max(initial=0) > integers.LIMIT
+    least = _LEAST_LONG_BLOCK if is_long else _LEAST_BLOCK
+    if m < 2 * least:
         return [np.ones(n + m, dtype=bool)]
     labels = components(matrix.rows, matrix.columns, matrix.shape)
-    large = np.bincount(labels[n:], minlength=n + m) >= _LEAST_BLOCK
-    few_left = np.count_nonzero(~large[labels[n:]]) < _LEAST_BLOCK
+    large = np.bincount(labels[n:], minlength=n + m) >= least
+    few_left = np.count_nonzero(~large[labels[n:]]) < least
     groups = np.where(large[labels], labels, large.argmax() if few_left else -1)
     return [groups == group for group in np.unique(groups)]

@@ -15,9 +15,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from verify.integers import Integers, Mask
+from verify.integers import Integers, Mask, magnitude
 
 Indices = NDArray[np.int64]
+
+_QUICKER_IN_GMP = 2**128
 
 
 class Scaled(NamedTuple):
@@ -44,11 +46,22 @@ class Triplets:
     def transposed(self) -> Triplets:
         return Triplets(self.columns, self.rows, self.values, self.shape[::-1])
 
+    @cached_property
+    def row_sizes(self) -> Integers:
+        """The largest magnitude in each row, and 1 for an empty row."""
+        sizes = zeros(self.shape[0]) + 1
+        np.maximum.at(sizes, self.rows, np.abs(self.values))
+        return sizes
+
     def __matmul__(self, vector: Integers) -> Integers:
         used = np.flatnonzero(vector.astype(bool)[self.columns])
         product = zeros(self.shape[0])
+        if is_long := magnitude(self.values[used[::16]]) > _QUICKER_IN_GMP:
+            from gmpy2 import mpz
+
+            vector = np.frompyfunc(mpz, 1, 1)(vector)
         np.add.at(product, self.rows[used], self.values[used] * vector[self.columns[used]])
-        return product
+        return np.asarray(np.frompyfunc(int, 1, 1)(product)) if is_long else product
 
     def part(self, rows: Mask, columns: Mask) -> Triplets:
         """The submatrix on the marked rows and columns."""
@@ -85,29 +98,22 @@ class Standard:
         return mask
 
     @cached_property
-    def row_sizes(self) -> Integers:
-        """The largest magnitude in each row, and 1 for an empty row."""
-        sizes = zeros(self.n_rows) + 1
-        np.maximum.at(sizes, self.matrix.rows, np.abs(self.matrix.values))
-        return sizes
-
-    @cached_property
     def units(self) -> Integers:
         """A natural size for each of z, since rows were scaled up to integers."""
-        return np.concatenate([zeros(self.n_columns) + 1, self.row_sizes])
+        return np.concatenate([zeros(self.n_columns) + 1, self.matrix.row_sizes])
 
     def elastic(self) -> tuple[Standard, Integers]:
         """The program of least total violation, and its cost. It always has an optimum.
 
         An optimum of 0 is a feasible point. Otherwise the duals are Farkas multipliers.
         """
-        m, n = self.matrix.shape
+        (m, n), sizes = self.matrix.shape, self.matrix.row_sizes
         lifted, lowered = np.flatnonzero(self.has_lower[n:]), np.flatnonzero(self.has_upper[n:])
         extra = len(lifted) + len(lowered)
         matrix = Triplets(
             np.concatenate([self.matrix.rows, lifted, lowered]),
             np.concatenate([self.matrix.columns, n + np.arange(extra)]),
-            np.concatenate([self.matrix.values, self.row_sizes[lifted], -self.row_sizes[lowered]]),
+            np.concatenate([self.matrix.values, sizes[lifted], -sizes[lowered]]),
             (m, n + extra),
         )
 

@@ -31,11 +31,8 @@ def nash_smtlib(
     from_start: bool = False,
 ) -> str:
     """SMT-LIB text that is satisfiable exactly when `certify` with these arguments says yes."""
-    play, table, concept = (
-        as_policy(game, policy),
-        as_reward(game, reward),
-        bellman.as_concept(concept),
-    )
+    play, table = as_policy(game, policy), as_reward(game, reward)
+    concept = bellman.as_concept(concept)
     if concept == "nash":
         bellman.require_product(game, play)
     require_start(game.start, from_start)
@@ -58,24 +55,21 @@ def _bellman(
     deviations: bellman.Deviations, reward: Rationals, declarations: list[str]
 ) -> Iterator[str]:
     game, i, steps = deviations.game, deviations.player, deviations.game.transitions
-    payoffs, chances = reward.ravel().tolist(), steps.data.tolist()
-    places = bellman.own_first(np.arange(len(payoffs)).reshape(game.shape), i)
-    joint = deviations.own_first(deviations.joint)
-
-    def mean_q(symbol: str, rows: Any, weights: Rationals) -> str:
-        def q(row: int) -> str:
-            entries = range(steps.indptr[row], steps.indptr[row + 1])
-            ahead = total((chances[k], f"{symbol}{i}_{steps.indices[k]}") for k in entries)
-            return total([(1, constant(payoffs[row])), (game.discount, ahead)])
-
-        return total((w, q(row)) for w, row in zip(weights.ravel().tolist(), rows.ravel()) if w)
-
-    for s in range(game.n_states):
-        yield f"(= v{i}_{s} {mean_q('v', places[s], joint[s])})"
-        yield f"(>= w{i}_{s} {mean_q('w', places[s], joint[s])})"
-        signals = [f"m{i}_{s}_{g}" for g in range(deviations.weights.shape[1])]
+    indptr, symbols = steps.indptr.tolist(), [f"w{i}_{s}" for s in steps.indices.tolist()]
+    moves = list(zip(steps.data.tolist(), symbols))
+    q = [
+        total([(1, constant(payoff)), (game.discount, total(moves[begin:end]))])
+        for payoff, begin, end in zip(reward.ravel().tolist(), indptr, indptr[1:])
+    ]
+    options = bellman.own_first(np.array(q, dtype=object).reshape(game.shape), i)
+    joint = deviations.own_first(deviations.joint).reshape(game.n_states, -1).tolist()
+    for s, by_signal in enumerate(deviations.weights.tolist()):
+        obeying = total(zip(joint[s], options[s].ravel()))
+        yield f"(= v{i}_{s} {obeying.replace('w', 'v')})"
+        yield f"(>= w{i}_{s} {obeying})"
+        signals = [f"m{i}_{s}_{g}" for g in range(len(by_signal))]
         declarations += map(declaration, signals)
-        for signal, weights in zip(signals, deviations.weights[s]):
-            for action in np.flatnonzero(game.available[i][s]):
-                yield f"(>= {signal} {mean_q('w', places[s, action], weights)})"
+        for signal, weights in zip(signals, by_signal):
+            for option in options[s][game.available[i][s]]:
+                yield f"(>= {signal} {total(zip(weights, option))})"
         yield f"(>= w{i}_{s} {total((1, signal) for signal in signals)})"

@@ -5,15 +5,21 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
+from functools import lru_cache
 
 from verify.numbers import integer_text
 
 
 def constant(number: Fraction | int) -> str:
-    text = f"{integer_text(abs(number.numerator))}.0"
-    if number.denominator != 1:
-        text = f"(/ {text} {integer_text(number.denominator)}.0)"
-    return f"(- {text})" if number < 0 else text
+    return _constant(number.numerator, number.denominator)
+
+
+@lru_cache(maxsize=4096)
+def _constant(top: int, bottom: int) -> str:
+    text = f"{integer_text(abs(top))}.0"
+    if bottom != 1:
+        text = f"(/ {text} {integer_text(bottom)}.0)"
+    return f"(- {text})" if top < 0 else text
 
 
 def _applied(operator: str, operands: Iterable[str], unit: str) -> str:
@@ -22,7 +28,8 @@ def _applied(operator: str, operands: Iterable[str], unit: str) -> str:
 
 
 def total(terms: Iterable[tuple[Fraction | int, str]]) -> str:
-    products = (name if k == 1 else f"(* {constant(k)} {name})" for k, name in terms if k)
+    factors = ((constant(k), name) for k, name in terms)
+    products = (name if k == "1.0" else f"(* {k} {name})" for k, name in factors if k != "0.0")
     return _applied("+", products, "0.0")
 
 

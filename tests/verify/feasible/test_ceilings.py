@@ -31,7 +31,7 @@ def test_a_ceiling_is_just_above_the_maximum(scale):
 def test_a_ceiling_holds_whatever_the_floats_say(monkeypatch):
     rng = np.random.default_rng(1)
 
-    def nonsense(self, cost, deadline):
+    def nonsense(self, cost, deadline, enough):
         return Scaled(rng.integers(-3, 4, self._program.n_rows).astype(object), 8)
 
     monkeypatch.setattr(Proposer, "duals", nonsense)
