@@ -64,6 +64,9 @@ class Proposer:
         self._values = Wide.of(
             matrix.values, self._shifts[n + matrix.rows] - self._shifts[matrix.columns]
         ).floats()
+        # Where real rows far outnumber the columns, few of them come to matter: simplex is quicker.
+        is_tall = np.count_nonzero(np.bincount(matrix.rows) > 2) > 1.5 * n
+        self._suits_ipm = program.n_rows > _MANY_ROWS and not is_tall
         lower, upper = Wide.of(program.lower, self._shifts), Wide.of(program.upper, self._shifts)
         self._unit = max(lower.largest(), upper.largest()) - _HEADROOM
         limits = self._limits(lower, upper, self._unit)
@@ -101,7 +104,7 @@ class Proposer:
         costs = Wide.of(cost[:n], -self._shifts[:n])
         # A warm simplex start pays only while the objective is much like the last.
         is_far = not self._is_warm or 4 * np.count_nonzero(costs.mantissas) > m
-        self._highs.setOptionValue("solver", "ipm" if is_far and m > _MANY_ROWS else "simplex")
+        self._highs.setOptionValue("solver", "ipm" if is_far and self._suits_ipm else "simplex")
         self._is_warm = True
         unit = costs.largest() - _HEADROOM
         stop = np.inf
