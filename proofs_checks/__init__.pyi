@@ -29,4 +29,5 @@ from .statements import at_most as at_most
 from .statements import below as below
 from .statements import equal as equal
 from .statements import iff as iff
+from .trial import Trial as Trial
 from .trial import try_claims as try_claims

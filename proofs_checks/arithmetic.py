@@ -71,7 +71,7 @@ def fraction(value: Any) -> Fraction:
 def rationals(table: Any) -> Rationals:
     """An array as the rest of the toolkit takes it."""
     entries = array(table).ravel().tolist()
-    if any(isinstance(entry, Term | Enclosure) for entry in entries):
+    if not {Term, Enclosure}.isdisjoint(map(type, entries)):
         raise Undecided("the claim passes symbols or enclosures to a function that needs rationals")
     tops, bottoms = [int(x.numerator) for x in entries], [int(x.denominator) for x in entries]
     return Rationals.from_ratios(tops, bottoms).reshape(np.shape(table))
@@ -146,6 +146,23 @@ def _concrete(value: Any, name: str) -> Any:
     return value
 
 
+def common_denominator(values: Table) -> Any:
+    """A factor that makes many rationals whole, so that sums of them need no reducing; else 1."""
+    if len(values) <= _FEW_STATES or any(type(entry) is not mpq for entry in values):
+        return 1
+    return gmpy2.lcm(*(entry.denominator for entry in values))
+
+
+def ahead(moves: Table, values: Table) -> Table:
+    """moves @ values, where a large table is mostly zeros."""
+    if len(values) <= _FEW_STATES or terms.active.get() is not None:
+        return moves @ values
+    *rows, targets = places = moves.nonzero()
+    totals, common = np.full(moves.shape[:-1], ZERO), common_denominator(values)
+    np.add.at(totals, tuple(rows), moves[places] * (values * common)[targets])
+    return totals / common
+
+
 def resolvent(discount: Any, chain: Table, right: Table) -> Table:
     """(I - discount * chain)⁻¹ right, for a stochastic matrix and a discount in [0, 1).
 
@@ -170,10 +187,8 @@ def resolvent(discount: Any, chain: Table, right: Table) -> Table:
 
 def _solved_by_flint(rows: list[list[Any]]) -> Table:
     """The solution of the square system with these augmented rows, flat."""
-    size, exact = (
-        len(rows),
-        [[fmpq(int(x.numerator), int(x.denominator)) for x in row] for row in rows],
-    )
+    size = len(rows)
+    exact = [[fmpq(int(x.numerator), int(x.denominator)) if x else 0 for x in row] for row in rows]
     left, right = fmpq_mat([row[:size] for row in exact]), fmpq_mat([row[size:] for row in exact])
     entries = [mpq(int(x.p), int(x.q)) for x in left.solve(right).entries()]
     return _shaped(entries, (len(entries),))

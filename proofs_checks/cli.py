@@ -5,15 +5,16 @@ from __future__ import annotations
 import argparse
 import multiprocessing
 import os
+import signal
 import sys
-from collections.abc import Sequence
-from concurrent.futures import ProcessPoolExecutor
-from contextlib import nullcontext, redirect_stdout
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor, ProcessPoolExecutor
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mairl.cli import answer
-from mairl.cli.report import BAD_INPUT, NO, UNDECIDED, YES, Report
+from mairl.cli.report import BAD_INPUT, INTERRUPTED, NO, UNDECIDED, YES, Report
 from verify.errors import InputError, unknown_name
 
 if TYPE_CHECKING:
@@ -63,9 +64,11 @@ def run(arguments: argparse.Namespace) -> Report:
 
 
 def _report(arguments: argparse.Namespace) -> Report:
+    from tqdm import tqdm
+
     from mairl.files import write_atomically
     from proofs_checks import wording
-    from proofs_checks.trial import try_claims
+    from proofs_checks.trial import BATCH, Trial
     from verify.arguments import whole
 
     paths = [word for word in arguments.claims if word.endswith(".py") or os.sep in word]
@@ -76,26 +79,56 @@ def _report(arguments: argparse.Namespace) -> Report:
         listed = [{"name": each.name, "statement": each.statement} for each in claims]
         text = "\n".join(wording.aligned([list(each.values()) for each in listed]))
         return Report(text, {"claims": listed})
-    jobs, fresh = whole(arguments.jobs, "--jobs"), multiprocessing.get_context("spawn")
-    with ProcessPoolExecutor(jobs, fresh) if jobs > 1 else nullcontext() as executor:
-        options = {key: getattr(arguments, key) for key in ("cases", "seed", "timeout")}
-        results = try_claims(claims, executor=executor, **options)
-    if arguments.page:
+    trial = Trial(claims, **{key: getattr(arguments, key) for key in ("cases", "seed", "timeout")})
+    is_long, finished, interrupted = (arguments.cases or 0) > BATCH, {}, False
+    try:
+        with _workers(whole(arguments.jobs, "--jobs")) as executor:
+            for result in trial.run(executor):
+                finished[result.name] = _saved(result, arguments)
+                if is_long and len(claims) > 1:
+                    tqdm.write(wording.table([result]), file=sys.stderr)
+    except KeyboardInterrupt:
+        if not trial.results:
+            raise
+        interrupted = True
+    results = trial.results
+    if arguments.page and not interrupted:
         from proofs_checks.ledger import page
 
         write_atomically(arguments.page, page.render(results))
-    saved = [_saved(result, arguments) for result in results]
+    saved = [finished.get(result.name, []) for result in results]
     if arguments.claims:
         lines = ("".join(f"\n  saved: {path}" for path in files) for files in saved)
         text = "\n\n".join(f"{result}{line}" for result, line in zip(results, lines))
     else:
         folders = {f" Files are in {Path(path).parent}." for files in saved for path in files}
         text = f"{wording.table(results)}\n\n{wording.totals(results)}{''.join(sorted(folders))}"
+    if interrupted:
+        text += f"\n\nInterrupted, with {len(finished)} of {len(claims)} claims finished."
     return Report(
         text,
-        lambda: {"claims": [each.document() | {"files": f} for each, f in zip(results, saved)]},
-        _code(results, are_users=bool(paths)),
+        lambda: {
+            "claims": [each.document() | {"files": f} for each, f in zip(results, saved)],
+            "interrupted": interrupted,
+        },
+        INTERRUPTED if interrupted else _code(results, are_users=bool(paths)),
     )
+
+
+@contextmanager
+def _workers(count: int) -> Iterator[Executor | None]:
+    """Processes that leave Ctrl-C to this one, which then ends them at once."""
+    if count == 1:
+        yield None
+        return
+    others, fresh = set(multiprocessing.active_children()), multiprocessing.get_context("spawn")
+    with ProcessPoolExecutor(count, fresh, signal.signal, (signal.SIGINT, signal.SIG_IGN)) as pool:
+        try:
+            yield pool
+        except KeyboardInterrupt:
+            for worker in set(multiprocessing.active_children()) - others:
+                worker.terminate()
+            raise
 
 
 def _chosen(paths: Sequence[str], names: Sequence[str]) -> list[Claim]:

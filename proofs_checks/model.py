@@ -20,7 +20,9 @@ from proofs_checks import terms
 from proofs_checks.arithmetic import (
     ZERO,
     Table,
+    ahead,
     array,
+    common_denominator,
     largest,
     number,
     rationals,
@@ -195,21 +197,19 @@ class Model:
     @cached_property
     def V(self) -> Table:
         """V[i, s]."""
-        earned = (self.R.reshape(self.n, self.S, 1, -1) @ self.joint.reshape(self.S, -1, 1))[
-            ..., 0, 0
-        ]
-        return resolvent(self.gamma, self.chain, earned.T).T
+        earned = self.R.reshape(self.n, self.S, 1, -1) @ self.joint.reshape(self.S, -1, 1)
+        return resolvent(self.gamma, self.chain, earned[..., 0, 0].T).T
 
     @cached_property
     def Q(self) -> Table:
         """Q[i, s, a1, ..., an]."""
-        return self.R + np.moveaxis(self.P @ (self.V.T * self.gamma), -1, 0)
+        return self.R + np.stack([ahead(self.P, V * self.gamma) for V in self.V])
 
     @cached_property
     def D(self) -> tuple[Table, ...]:
         """D[i][s, b], which is 0 for an unavailable action."""
         return tuple(
-            np.where(available, earned + moves @ (V * self.gamma) - V[:, None], ZERO)
+            np.where(available, earned + ahead(moves, V * self.gamma) - V[:, None], ZERO)
             for (earned, moves), V, available in zip(self._choices, self.V, self.layout.available)
         )
 
@@ -262,9 +262,10 @@ class Model:
             return best
         states, best = np.arange(self.S), self.V[i]
         while True:
-            worths = earned + moves @ (best * self.gamma)
+            scale = common_denominator(best)
+            worths = earned * scale + ahead(moves, best * (scale * self.gamma))
             plan = np.where(is_open, worths, -np.inf).argmax(1)
-            if worths[states, plan].tolist() == best.tolist():
+            if worths[states, plan].tolist() == (best * scale).tolist():
                 return best
             best = resolvent(self.gamma, moves[states, plan], earned[states, plan])
 

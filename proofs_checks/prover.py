@@ -17,7 +17,7 @@ import numpy as np
 from gmpy2 import mpq
 
 from proofs_checks import terms
-from proofs_checks.arithmetic import ONE, ZERO, Table, array, number
+from proofs_checks.arithmetic import ONE, ZERO, Table, array, fraction, number
 from proofs_checks.model import Model, size_text
 from proofs_checks.statements import PremiseUnmet, all_of
 from proofs_checks.terms import Algebra, Condition
@@ -29,6 +29,7 @@ from verify.smt import text
 
 MAX_BRANCHES = 5000
 _FIRST_EFFORT = 30_000  # in z3's resource units, which do not depend on the machine's load
+_MOST_EFFORT = 2**32 - 1
 _PLAIN_VALUES = tuple(map(mpq, ["0", "1", "-1", "1/2", "2", "-2"]))
 _per_thread = threading.local()
 
@@ -185,7 +186,8 @@ def _branches(
         except PremiseUnmet:
             continue
         except terms.OutOfVariables:
-            capacity *= 2
+            if (capacity := 2 * capacity) > terms.MAX_VARIABLES:
+                raise Undecided(f"it needs over {terms.MAX_VARIABLES:,} symbols") from None
             pending.append(max(taken, forced, key=len))
             continue
         except ArithmeticError:  # if this branch can happen, its numbers will show the error
@@ -195,13 +197,17 @@ def _branches(
 
 
 def _attempt(question: str, effort: int, seconds: float = 10) -> tuple[str, Any]:
-    """z3's verdict and model. Each of its two methods settles questions that stall the other."""
+    """z3's verdict and model. Each of two methods settles nonlinear cases that stall the other."""
     import z3
 
     context = _context()
     claims = z3.parse_smt2_string(question, ctx=context)
-    for solver in (z3.SimpleSolver(ctx=context), z3.Tactic("qfnra-nlsat", ctx=context).solver()):
-        solver.set("rlimit", effort, "timeout", max(1, int(1000 * min(seconds, 10**6) / 2)))
+    solvers = [z3.SimpleSolver(ctx=context)]
+    if not terms.is_linear(question):
+        solvers.append(z3.Tactic("qfnra-nlsat", ctx=context).solver())
+    for solver in solvers:
+        milliseconds = int(1000 * min(seconds, 10**6) / len(solvers))
+        solver.set("rlimit", effort, "timeout", max(1, milliseconds))
         solver.add(claims)
         if (verdict := str(solver.check())) != "unknown":
             return verdict, solver.model() if verdict == "sat" else None
@@ -218,13 +224,13 @@ def _context() -> Any:
 
 def _solve(question: str, deadline: Deadline) -> Any:
     """A model, or None if there is none."""
-    effort = _FIRST_EFFORT
+    effort = _MOST_EFFORT if terms.is_linear(question) else _FIRST_EFFORT
     while True:
         deadline.check()
         verdict, witness = _attempt(question, effort, deadline.left)
         if verdict != "unknown":
             return witness
-        effort = min(4 * effort, 2**32 - 1)
+        effort = min(4 * effort, _MOST_EFFORT)
 
 
 def _plain_values(question: str, witness: Any, count: int) -> list[Any]:
@@ -237,7 +243,7 @@ def _plain_values(question: str, witness: Any, count: int) -> list[Any]:
         is_rational = z3.is_rational_value(found)
         near = mpq((found if is_rational else found.approx(6)).as_string())
         for value in (*_PLAIN_VALUES, near):
-            pinned = f"{question}(assert (= x{index} {text.constant(value)}))\n"
+            pinned = f"{question}(assert (= x{index} {text.constant(fraction(value))}))\n"
             if is_rational and value == near:
                 break
             if (other := _attempt(pinned, _FIRST_EFFORT)[1]) is not None:

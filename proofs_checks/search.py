@@ -11,6 +11,8 @@ from __future__ import annotations
 
 import itertools
 import math
+import threading
+import warnings
 from collections.abc import Callable, Sequence
 from random import Random
 from typing import Any, NamedTuple
@@ -52,7 +54,10 @@ class Evidence(NamedTuple):
 
 def search(claim: Claim, cases: int, seed: str, *, steer: bool = True) -> Evidence:
     """Try up to this many distinct cases."""
-    return _Search(claim, seed).run(cases, steer)
+    with warnings.catch_warnings():
+        if threading.active_count() > 1:  # Hypothesis takes another thread's draws for a strategy's
+            warnings.filterwarnings("ignore", "Do not use the `random` module")
+        return _Search(claim, seed).run(cases, steer)
 
 
 class _Search:

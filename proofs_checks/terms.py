@@ -14,6 +14,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
+from fractions import Fraction
 from numbers import Rational
 from typing import Any
 
@@ -22,6 +23,7 @@ from gmpy2 import mpq
 
 from verify.smt import text
 
+MAX_VARIABLES = 2048  # each monomial has an exponent for all of them
 _RELATIONS = {"<": operator.lt, "<=": operator.le, "=": operator.eq}
 _SYMBOL = re.compile(r"x\d+")
 
@@ -273,7 +275,13 @@ def monomials(polynomial: Any) -> Iterator[tuple[Any, list[int]]]:
         yield coefficient, indices
 
 
+def is_linear(script: str) -> bool:
+    """Whether no variable multiplies another in this script of an `Algebra`."""
+    return "(* x" not in script
+
+
 def _monomials(polynomial: Any) -> Iterator[tuple[Any, str]]:
     for coefficient, indices in monomials(polynomial):
         product = " ".join(f"x{index}" for index in indices) or "1.0"
-        yield coefficient, f"(* {product})" if len(indices) > 1 else product
+        number = Fraction(int(coefficient.numerator), int(coefficient.denominator))
+        yield number, f"(* {product})" if len(indices) > 1 else product

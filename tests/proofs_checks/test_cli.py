@@ -41,6 +41,16 @@ def test_processes_give_the_same_answer(run):
     assert run("mine.py", "--jobs", "2")[:2] == run("mine.py")[:2]
 
 
+def test_a_long_run_reports_as_it_goes_and_an_interrupt_loses_nothing(run):
+    stops = "    if next(calls) > 25:\n        raise KeyboardInterrupt\n    return at_most(m.V, m.H"
+    text = "calls = iter(range(99))" + CLAIMS.replace("    return at_most(m.V, m.H", stops)
+    Path("long.py").write_text(text, encoding="utf-8")
+    code, out, err = run("long.py", "--deep", "--json")
+    refuted, unfinished = json.loads(out)["claims"]
+    assert code == 130 and json.loads(out)["interrupted"] and "too-good  refuted" in err
+    assert Path(refuted["files"][0]).exists() and unfinished["cases"] == 20
+
+
 def test_one_entry_of_the_ledger_by_its_other_name(run):
     code, out, _ = run("Lemma C.4", "--no-save")
     assert code == 0 and out.startswith("lemma-4.3: refuted")

@@ -42,9 +42,11 @@ def test_best_values_and_occupancy(problem):
 
 
 @settings(max_examples=3)
-@given(cases.problems(states=11, actions=(2, 1), discount="9/10"))
+@given(cases.problems(states=11, actions=(2, 1), discount="9/10", **EVERYTHING))
 def test_many_states(problem):
-    assert Model.of(problem).gap == array(mairl.certify(*problem).gap)
+    m, verdict = Model.of(problem), mairl.certify(*problem)
+    assert (m.gap, m.one_step_gap) == (verdict.gap, verdict.one_step_gap)
+    assert (m.Q[0] == m.R[0] + m.gamma * m.P @ m.V[0]).all()
 
 
 def test_the_model_game(grudge_file):

@@ -1,8 +1,11 @@
 """Search, proof and their honesty, on claims whose truth is known."""
 
+import itertools
+import random
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
+from pathlib import Path
 
 import pytest
 import z3
@@ -14,6 +17,7 @@ from proofs_checks import (
     ClaimError,
     Draws,
     Shape,
+    Trial,
     assume,
     at_least,
     at_most,
@@ -144,6 +148,23 @@ def test_every_reward_survives_when_true():
     assert (result.status, result.met) == ("survived", 10)
 
 
+def test_every_reward_with_numbers_of_thousands_of_digits():
+    """The value is the reward over 1 - γ, whatever its length."""
+    discount = Fraction(1, 10**5000)
+    stated = claim(problems(states=1, actions=(1,), discount=discount), cases=1, every_reward=True)
+    assert stated(lambda m: at_most(abs(m.V), m.H * m.Rmax)).run().status == "survived"
+    assert stated(
+        lambda m: m.V[0, 0] != 1234
+    ).run().counterexample.problem.reward.item() == 1234 * (1 - discount)
+
+
+def test_too_many_symbols_are_refused():
+    wide = st.just(mairl.normal_form([0] * 3000, policy="uniform"))
+    by_z3 = claim(wide, every_reward=True)(lambda m: at_least(m.gap, 0))
+    by_lp = claim(wide)(lambda m: proofs_checks.exists(lambda R: equal(R, 0), R=m.R.shape))
+    assert all("2,048" in result.error for result in try_claims([by_z3, by_lp], cases=1))
+
+
 def with_branches(m, factor):
     own = m.pi[0][0]
     likelier = own[0] if own[0] > own[1] else own[1]
@@ -246,12 +267,57 @@ def test_a_simulated_refutation_states_its_error_rate():
 
 
 def test_batches_and_an_executor_give_the_same_results(monkeypatch):
-    monkeypatch.setattr("proofs_checks.trial._BATCH", 20)
-    claims = [claim(tiny)(lambda m: at_most(m.one_step_gap, m.gap))]
+    monkeypatch.setattr("proofs_checks.trial.BATCH", 20)
+    wide, short = st.integers(0, 255), claim(st.integers(0, 29), cases=10)
+    claims = [
+        claim(tiny, cases=10)(lambda m: at_most(m.one_step_gap, m.gap)),
+        claim(wide, wide, cases=2)(lambda j, k: (j + k) % 16 != 9),
+        short(lambda k: at_most(k, 29)),
+    ]
     with ThreadPoolExecutor(2) as executor:
         parallel = try_claims(claims, cases=70, executor=executor)
     assert parallel == try_claims(claims, cases=70)
-    assert parallel[0].cases >= 70
+    true, false_later, run_dry = parallel
+    assert true.status == run_dry.status == "survived" and false_later.status == "refuted"
+    assert true.cases >= 70 and false_later.cases > 2 and run_dry.cases <= 30
+
+
+def test_a_long_run_starts_with_the_ordinary_one():
+    false = claim(tiny, cases=50)(lambda m: at_most(m.gap, m.one_step_gap))
+    assert false.run(cases=10**9) == false.run()
+
+
+def test_an_interrupted_trial_keeps_its_evidence_and_can_go_on(monkeypatch):
+    monkeypatch.setattr("proofs_checks.trial.BATCH", 20)
+    calls = itertools.count()
+
+    @claim(st.integers(0, 255), st.integers(0, 255), cases=10)
+    def interrupted_once(j, k):
+        if next(calls) == 40:
+            raise KeyboardInterrupt
+        return at_most(j, 255)
+
+    trial = Trial([interrupted_once], cases=70)
+    with pytest.raises(KeyboardInterrupt):
+        list(trial.run())
+    assert 10 < trial.results[0].cases <= 40
+    assert list(trial.run()) == trial.results == try_claims([interrupted_once], cases=70)
+
+
+@pytest.mark.filterwarnings("error")
+def test_another_threads_random_numbers_cause_no_warning():
+    """As under Dask, whose workers draw some while they run a job."""
+    with ThreadPoolExecutor(1) as other:
+        other.submit(int).result()
+        drawn = st.integers(0, 9).map(lambda k: (other.submit(random.random).result(), k)[1])
+        assert claim(drawn)(lambda k: at_most(k, 9)).run().status == "survived"
+
+
+def test_a_stored_counterexample_still_opens():
+    """Against (3/4, 1/4), the first player's second action earns 3/8 - 1/8, and its first 0."""
+    stored = mairl.load(Path(__file__).parents[1] / "stored" / "counterexample-1.toml")
+    assert stored.title.startswith("Counterexample to theorem-4.1")
+    assert mairl.certify(*stored).gap == Fraction(1, 4)
 
 
 @claim(tiny, cases=20, expect="survived")
