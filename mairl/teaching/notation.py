@@ -17,7 +17,7 @@ from verify.symbolic.reals import Real
 
 _LONG_NUMBER = 24  # characters, beyond which a decimal stands in
 _WIDE = 70  # characters, beyond which a fraction is not stacked, so that it can break
-_BREAKS = ("Cc", "Zl", "Zp")  # Unicode's categories of controls and line ends
+_BREAK = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029]")  # Unicode's controls and line ends
 _GREEK = re.compile(
     "alpha|beta|gamma|delta|epsilon|zeta|eta|theta|iota|kappa|lambda|mu|nu|xi|pi|rho|sigma|tau"
     "|upsilon|phi|chi|psi|omega|Gamma|Delta|Theta|Lambda|Xi|Pi|Sigma|Upsilon|Phi|Psi|Omega"
@@ -59,9 +59,7 @@ class Notation(Style):
 
     def prose(self, text: str) -> str:
         """Text that stays text, on one line."""
-        return "".join(
-            c if unicodedata.category(c) not in _BREAKS else ascii(c)[1:-1] for c in text
-        )
+        return _BREAK.sub(lambda found: ascii(found[0])[1:-1], text)
 
     def enclosed(self, math: str) -> str:
         return math

@@ -140,9 +140,12 @@ def conditions(result: Conditions) -> Iterator[Block]:
 def _largest_gains(problem: Problem, verdict: Verdict) -> Table:
     game, found = problem.game, []
     assert problem.policy is not None and problem.reward is not None
-    for player, name in enumerate(game.players):
+    for player, (name, values) in enumerate(zip(game.players, verdict.values)):
         deviations = bellman.Deviations(game, problem.policy, player, verdict.concept)
-        gains = deviations.advantages(problem.reward[player])
+        worths = deviations.option_values(
+            bellman.action_values(game, problem.reward[player], values)
+        )
+        gains = (worths.sum(1) - values[:, None]).where(game.available[player])
         for place in np.argsort(-gains.scaled_floats()[0], axis=None)[:_MOST_GAINS].tolist():
             state, action = divmod(place, game.action_counts[player])
             found.append(

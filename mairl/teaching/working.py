@@ -153,7 +153,7 @@ class Working:
 
     def _worth(self, step: Step, letter: str = "V") -> Math:
         """The reward, as an average if that is short, plus the discounted values."""
-        payoffs = [(self._of(chance), self._of(payoff)) for chance, payoff in step.payoffs or ()]
+        payoffs = [(self._of(chance), self._of(payoff)) for chance, payoff, _ in step.outcomes]
         now = Math.of(self._of(step.reward))
         if 0 < len(payoffs) <= _MOST_PAYOFFS and (len(payoffs) > 1 or payoffs[0][0] != 1):
             now = weighted_sum((chance, bracketed(payoff)) for chance, payoff in payoffs)

@@ -20,6 +20,7 @@ from verify.symbolic.formulas import Formula
 from verify.symbolic.intervals import Interval, RealSet
 from verify.symbolic.logic import Constraint, Question
 from verify.symbolic.model import Model
+from verify.symbolic.ratios import Key
 from verify.symbolic.reals import Real
 
 
@@ -94,6 +95,8 @@ class Conditions:
         if len(self.unknown) > 1:
             if from_start:
                 self.every = tuple(deviations.all_plan_conditions(model, domain))
+            for each in self.every:
+                _ = each.constraint  # worked out now, while the timeout applies
             return
         self._cuts, self._solution = self._sweep(self.one_step)
         self.perfect = self._solution
@@ -124,21 +127,27 @@ class Conditions:
     def needed(self) -> tuple[Condition, ...]:
         """Conditions that together imply the rest. With one unknown, none can be spared."""
         if len(self.unknown) == 1:
-            kept = list(self._cuts)
-            for condition in reversed(self._cuts):
-                rest = [each for each in kept if each is not condition]
-                if _cut(self.domain.ranges[0], [c.constraint for c in rest]) == self._solution:
-                    kept = rest
+            kept: list[Condition] = []
+            for condition, before in reversed(self._cuts):
+                if _cut(before, [each.constraint for each in kept]) != self._solution:
+                    kept.insert(0, condition)
             return tuple(kept)
-        distinct = {
-            _key(each.constraint): each for each in reversed(self.every) if each.scaled_gain
-        }
-        kept = [each for each in self.every if distinct.get(_key(each.constraint)) is each]
-        for condition in sorted(kept, key=lambda each: len(each.constraint.polynomial))[::-1]:
-            rest = [each for each in kept if each is not condition]
-            if self.domain.implies([each.constraint for each in rest], condition.constraint):
-                kept = rest
-        return tuple(kept)
+        distinct: dict[tuple[Key, str], Condition] = {}
+        for each in self.every:
+            if each.scaled_gain:
+                distinct.setdefault(_key(each.constraint), each)
+
+        def follows(condition: Condition, given: list[Condition]) -> bool:
+            others = [each.constraint for each in given if each is not condition]
+            return self.domain.implies(others, condition.constraint)
+
+        kept = []  # building up first keeps z3's questions small
+        for condition in sorted(distinct.values(), key=lambda c: len(c.constraint.polynomial)):
+            kept += [condition] * (not follows(condition, kept))
+        for condition in reversed(kept[:-1]):
+            if follows(condition, kept):
+                kept.remove(condition)
+        return tuple(filter(set(kept).__contains__, self.every))
 
     @property
     def relation(self) -> Any:
@@ -257,13 +266,13 @@ class Conditions:
     def _seconds(self) -> float:
         return Deadline(self._timeout).left
 
-    def _sweep(self, every: Sequence[Condition]) -> tuple[list[Condition], RealSet]:
-        """The conditions that narrow the range, taken in turn, and what is left of it."""
+    def _sweep(self, every: Sequence[Condition]) -> tuple[list[tuple[Condition, RealSet]], RealSet]:
+        """Each condition that narrows the range, with the range before it; and what is left."""
         cuts, left = [], self.domain.ranges[0]
         for each in every:
             self.model.deadline.check()
             if left and each.scaled_gain and (narrowed := each.narrow(left)) != left:
-                cuts.append(each)
+                cuts.append((each, left))
                 left = narrowed
         return cuts, left
 
@@ -307,10 +316,10 @@ def _cut(values: RealSet, constraints: Sequence[Constraint]) -> RealSet:
     )
 
 
-def _key(constraint: Constraint) -> tuple[str, str]:
+def _key(constraint: Constraint) -> tuple[Key, str]:
     """The same for constraints that differ by a positive constant."""
     size = abs(constraint.polynomial.leading_coefficient()) or 1
-    return str(constraint.polynomial / size), constraint.relation
+    return Key(constraint.polynomial / size), constraint.relation
 
 
 def _named(names: Sequence[str], point: list[Real] | None) -> dict[str, Any] | None:

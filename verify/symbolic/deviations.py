@@ -8,9 +8,9 @@ plan at a point; that plan stays best on a closed set, and a few such sets cover
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice, product
 from typing import Any
 
@@ -48,9 +48,13 @@ class Condition:
     player: str
     moves: tuple[Move, ...]
     is_equation: bool
-    scaled_gain: Ratio = field(repr=False)
+    work_out: Callable[[], Ratio] = field(repr=False)  # an early "never" spares most gains
     scale: Ratio = field(repr=False)
     domain: Domain = field(repr=False)
+
+    @cached_property
+    def scaled_gain(self) -> Ratio:
+        return self.work_out()
 
     @property
     def gain(self) -> Any:
@@ -105,16 +109,19 @@ def one_step_conditions(model: Model, domain: Domain) -> list[Condition]:
         own = model.own[player] if model.own and model.concept == "nash" else None
         for state, choices in enumerate(model.choices[player]):
             for choice in choices:
-                obeyed = values.scaled[state]
-                if choice.told is not None:
-                    obeyed = model.worth(choice.options[0], values)
-                for pick, step in enumerate(choice.options[1:], 1):
+                for pick in range(1, len(choice.options)):
                     chance = model.field.zero if own is None else own[state, choice.actions[pick]]
                     moves = (_move(model, player, state, choice, pick),)
-                    gain = model.worth(step, values) - obeyed
+                    gain = partial(_one_step_gain, model, values, state, choice, pick)
                     is_used = bool(chance) and chance.is_constant
                     conditions.append(Condition(name, moves, is_used, gain, values.scale, domain))
     return conditions
+
+
+def _one_step_gain(model: Model, values: Values, state: int, choice: Choice, pick: int) -> Ratio:
+    is_whole = choice.told is None  # then obeying is worth the state's value
+    obeyed = values.scaled[state] if is_whole else model.worth(choice.options[0], values)
+    return model.worth(choice.options[pick], values) - obeyed
 
 
 def all_plan_conditions(model: Model, domain: Domain) -> list[Condition]:
@@ -173,17 +180,17 @@ def _plan_condition(
     model: Model, domain: Domain, player: int, plan: Plan, values: Values
 ) -> Condition:
     def from_start(each: Values) -> Ratio:
-        return model.field.total(chance * value for chance, value in zip(model.start, each.scaled))
+        return model.field.dot(zip(model.start, each.scaled))
 
     obeyed, reached, moves = model.values[player], _origins(model), []
     for state in reached:
         for choice, pick in zip(model.choices[player][state], plan[state]):
             reached += [target for target in choice.options[pick].flow if target not in reached]
-            if choice.options[pick] != choice.options[0]:
+            if pick and choice.options[pick] != choice.options[0]:
                 moves.append(_move(model, player, state, choice, pick))
     gain = from_start(values) * obeyed.scale - from_start(obeyed) * values.scale
     name, scale = model.game.players[player], values.scale * obeyed.scale
-    return Condition(name, tuple(moves), False, gain, scale, domain)
+    return Condition(name, tuple(moves), False, lambda: gain, scale, domain)
 
 
 def _plans(

@@ -18,7 +18,7 @@ from verify.expressions import Expression
 from verify.symbolic.formulas import MIRRORED, Formula, Inequality
 from verify.symbolic.intervals import RealSet
 from verify.symbolic.logic import Constraint, Oracle, Question
-from verify.symbolic.ratios import Field, Polynomial, Ratio, sign, univariate, variables
+from verify.symbolic.ratios import Field, Key, Polynomial, Ratio, sign, univariate, variables
 
 TIDYING_SECONDS = 5.0  # for z3 to shorten an answer that is already right
 _RELATION = re.compile(r"(<=|>=|==|!=|<|>|=|≤|≥|≠)")
@@ -35,7 +35,7 @@ class Domain:
         self.ranges = [RealSet() for _ in field.names]
         self.constraints: list[Constraint] = []
         self.linked: list[Constraint] = []
-        self._signs: dict[str, int] = {}
+        self._signs: dict[Key, int] = {}
         self._tidying = TIDYING_SECONDS
         self._add(validity)
         self._is_convex = all(len(own.intervals) == 1 for own in self.ranges) and all(
@@ -98,7 +98,7 @@ class Domain:
         """1 or -1 if that is proven to be the sign throughout, and else 0."""
         if polynomial.is_constant() or (is_divisor and self._is_convex):
             return sign(polynomial(*self.field.point))
-        if (key := str(polynomial)) not in self._signs:
+        if (key := Key(polynomial)) not in self._signs:
             turns = (turn for turn in (1, -1) if self._is_positive(polynomial * turn))
             self._signs[key] = next(turns, 0)
         return self._signs[key]
@@ -113,7 +113,7 @@ class Domain:
         return self.implies([], claim)
 
     def _add(self, constraints: Iterable[Constraint]) -> None:
-        distinct = {(str(each.polynomial), each.relation): each for each in constraints}
+        distinct = {(Key(each.polynomial), each.relation): each for each in constraints}
         for each in sorted(distinct.values(), key=lambda each: len(variables(each.polynomial))):
             used = variables(each.polynomial)
             if len(used) > 1:

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 from typing import Any
 
 from verify.numbers import from_flint, integer_text
-from verify.symbolic.ratios import Field, Polynomial, Ratio, sign
+from verify.symbolic.ratios import Field, Key, Polynomial, Ratio, sign
 
 Factor = tuple[Polynomial, int]  # with its power, which is negative below the line
 Term = tuple[int, list[tuple[str, int]]]  # a coefficient, and each unknown with its power
@@ -69,7 +69,7 @@ class Formula:
         """Each factor is turned to be positive at the game's own values: 1 - γ, not γ - 1."""
         if ratio.is_constant:
             return Formula(field, from_flint(ratio.constant))
-        (above, tops), (below, bottoms) = ratio.top.factor(), ratio.bottom.factor()
+        (above, tops), (below, bottoms) = field.factor(ratio.top), field.factor(ratio.bottom)
         constant, factors = above / below, []
         for polynomial, power in [*tops, *((each, -power) for each, power in bottoms)]:
             turn = 1 if len(polynomial) == 1 else sign(polynomial(*field.point)) or 1
@@ -78,7 +78,7 @@ class Formula:
         factors.sort(key=lambda factor: (len(factor[0]), factor[0].total_degree()))
         return Formula(field, from_flint(constant), tuple(factors))
 
-    @property
+    @cached_property
     def size(self) -> int:
         """Roughly how many characters it takes to write."""
         numbers = [self.constant, *(c for each, _ in self.factors for c in each.coeffs())]
@@ -136,21 +136,25 @@ class Formula:
     def to_sympy(self) -> Any:
         import sympy
 
-        def expanded(polynomial: Polynomial) -> Any:
-            terms = (
-                math.prod((sympy.Symbol(name) ** k for name, k in powers), start=sympy.Integer(c))
-                for c, powers in self._terms(polynomial)
-            )
-            return sympy.Add(*terms)
-
         constant = sympy.Rational(self.constant.numerator, self.constant.denominator)
-        product = sympy.Mul(*(expanded(each) ** power for each, power in self.factors))
+        product = sympy.Mul(*(self._sympy_power(*factor) for factor in self.factors))
         if product.is_Add and abs(constant) != 1:  # SymPy would multiply it out
             return sympy.Mul(constant, product, evaluate=False)
         return constant * product
 
     def __repr__(self) -> str:
         return self.written(Style())
+
+    def _sympy_power(self, polynomial: Polynomial, power: int) -> Any:
+        import sympy
+
+        if (key := (Key(polynomial), power)) not in self.field.in_sympy:
+            terms = (
+                sympy.Mul(c, *(sympy.Symbol(name) ** k for name, k in powers))
+                for c, powers in self._terms(polynomial)
+            )
+            self.field.in_sympy[key] = sympy.Add(*terms) ** power
+        return self.field.in_sympy[key]
 
     def _side(self, number: int, factors: Iterable[Factor], style: Style) -> tuple[list[str], str]:
         """One side of the line: its factors, and all of it without needless brackets."""

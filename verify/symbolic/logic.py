@@ -18,7 +18,7 @@ from verify.symbolic.intervals import SIGNS
 from verify.symbolic.ratios import Polynomial, sign, univariate
 from verify.symbolic.reals import Real, real_roots
 
-_EASY_TERMS, _EASY_DEGREE = 60, 12  # beyond these z3 is not asked merely to tidy up
+_EASY_TERMS, _EASY_DEGREE, _EASY_BITS = 60, 12, 8000  # beyond these z3 is not asked to tidy up
 _OPERATORS = {">=": ">=", ">": ">", "==": "=", "!=": "distinct"}
 
 
@@ -32,10 +32,12 @@ class Constraint:
     def holds(self, point: Sequence[Any]) -> bool:
         return sign(self.polynomial(*point)) in SIGNS[self.relation]
 
-    @property
+    @cached_property
     def is_easy(self) -> bool:
         polynomial = self.polynomial
-        return len(polynomial) <= _EASY_TERMS and polynomial.total_degree() <= _EASY_DEGREE
+        if len(polynomial) > _EASY_TERMS or polynomial.total_degree() > _EASY_DEGREE:
+            return False
+        return sum(each.height_bits() for each in polynomial.coeffs()) <= _EASY_BITS
 
     @cached_property
     def univariate(self) -> Any:
@@ -46,7 +48,7 @@ class Constraint:
         terms = []
         for powers, c in zip(self.polynomial.monoms(), self.polynomial.coeffs()):
             number = f"{abs(c.p)}.0" if c.q == 1 else f"(/ {abs(c.p)}.0 {c.q}.0)"
-            unknowns = (f"x{k}" for k, power in enumerate(powers) for _ in range(power))
+            unknowns = (x for k, power in enumerate(powers) for x in [f"x{k}"] * int(power))
             terms.append(_apply("*", [f"(- {number})" if c < 0 else number, *unknowns], "1.0"))
         return f"({_OPERATORS[self.relation]} {_apply('+', terms, '0.0')} 0.0)"
 

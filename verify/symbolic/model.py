@@ -8,11 +8,12 @@ of the next states, weighted by how often the choice arises. Option 0 obeys the 
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property, reduce
-from itertools import pairwise, repeat
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -33,15 +34,31 @@ MAX_STATES = 150
 MAX_ENTRIES = 300_000  # transitions times players
 MAX_UNKNOWNS = 40
 MAX_WORK = 500_000  # with unknown chances: states squared, times the terms of one formula
+Flow = dict[int, Ratio]  # the chance of each next state
 Plan = tuple[tuple[int, ...], ...]  # the option taken at each choice of each state
 
 
-@dataclass(frozen=True)
 class Step:
-    reward: Ratio
-    flow: dict[int, Ratio]
-    # The chances and payoffs that the reward averages, kept to show the working.
-    payoffs: list[tuple[Ratio, Ratio]] | None = field(default=None, compare=False)
+    """A lottery over joint actions, each with its chance, its payoff and its next states."""
+
+    def __init__(self, field: Field, outcomes: list[tuple[Ratio, Ratio, Flow]]) -> None:
+        self.field, self.outcomes = field, outcomes
+
+    @cached_property
+    def reward(self) -> Ratio:
+        return self.field.dot((chance, payoff) for chance, payoff, _ in self.outcomes)
+
+    @cached_property
+    def flow(self) -> Flow:
+        ways = defaultdict(list)
+        for chance, _, following in self.outcomes:
+            for target, onward in following.items():
+                ways[target].append((chance, onward))
+        totals = ((target, self.field.dot(ways[target])) for target in sorted(ways))
+        return {target: total for target, total in totals if total}
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Step) and self.reward == other.reward and self.flow == other.flow
 
 
 @dataclass(frozen=True)
@@ -91,7 +108,7 @@ class Model:
         self._require_room()
 
     @cached_property
-    def flows(self) -> list[dict[int, Ratio]]:
+    def flows(self) -> list[Flow]:
         """The chances that count: not those of a terminal state, nor any if the discount is 0."""
         counts = (~self.game.terminal & bool(self.discount)).tolist()
         return [{k: chance for k, chance in row.items() if counts[k]} for row in self.chances]
@@ -128,47 +145,40 @@ class Model:
     def worth(self, step: Step, values: Values) -> Ratio:
         """The step's reward and the discounted values after it, times the values' scale."""
         self.deadline.check()
-        ahead = self.field.total(chance * values.scaled[k] for k, chance in step.flow.items())
+        ahead = self.field.dot((chance, values.scaled[k]) for k, chance in step.flow.items())
         return step.reward * values.scale + self.discount * ahead
 
-    def combined(self, steps: Iterable[Step], weights: Iterable[Ratio] | None = None) -> Step:
-        """The sum of some steps, each times its weight."""
-        reward = zero = self.field.zero
-        flow: dict[int, Ratio] = {}
-        payoffs = []
-        for step, weight in zip(steps, repeat(self.field.one) if weights is None else weights):
-            if weight:
-                reward += step.reward * weight
-                payoffs += [(weight, step.reward)] if step.payoffs is None else step.payoffs
-                for target, chance in step.flow.items():
-                    flow[target] = flow.get(target, zero) + chance * weight
-        return Step(
-            reward, {target: flow[target] for target in sorted(flow) if flow[target]}, payoffs
-        )
+    def combined(self, steps: Iterable[Step]) -> Step:
+        """The sum of some steps."""
+        first, *rest = list(steps) or [Step(self.field, [])]
+        if not rest:
+            return first
+        return Step(self.field, [each for step in (first, *rest) for each in step.outcomes])
 
     def _choices(self, player: int) -> list[list[Choice]]:
         game, by_state = self.game, []
         rows = bellman.own_first(np.arange(self.joint.size).reshape(game.shape), player)
-        joint, rewards = self.joint.ravel()[rows], self.rewards[player].ravel()
+        joint, rewards = self.joint.ravel()[rows], self.rewards[player].ravel().tolist()
+
+        def step(state: int, action: int, weights: Iterable[Ratio]) -> Step:
+            """Playing this action, while the others' joint actions have these weights."""
+            pairs = zip(weights, rows[state, action].tolist())
+            return Step(self.field, [(w, rewards[k], self.flows[k]) for w, k in pairs if w])
+
         for state in range(game.n_states):
             self.deadline.check()
             usable = np.flatnonzero(game.available[player][state] & ~game.terminal[state]).tolist()
-            steps = {
-                action: [Step(rewards[k], self.flows[k]) for k in rows[state, action]]
-                for action in usable
-            }
-            obeyed = {
-                action: self.combined(steps[action], joint[state, action]) for action in steps
-            }
+            obeyed = {action: step(state, action, joint[state, action]) for action in usable}
             choices = []
             if self.concept == "correlated":
-                for told in (action for action in usable if any(joint[state, action])):
+                for told in (action for action in usable if obeyed[action].outcomes):
+                    self.deadline.check()
                     others = [action for action in usable if action != told]
-                    swaps = (self.combined(steps[b], joint[state, told]) for b in others)
+                    swaps = (step(state, action, joint[state, told]) for action in others)
                     choices.append(Choice(told, (None, *others), (obeyed[told], *swaps)))
             elif usable:
-                weights = joint[state].sum(axis=0)
-                swaps = (self.combined(steps[b], weights) for b in usable)
+                weights = joint[state].sum(axis=0).tolist()
+                swaps = (step(state, action, weights) for action in usable)
                 choices = [Choice(None, (None, *usable), (self.combined(obeyed.values()), *swaps))]
             by_state.append(choices)
         return by_state
@@ -201,7 +211,7 @@ class Model:
             self._require(chance, "==")
         return chances
 
-    def _transitions(self) -> list[dict[int, Ratio]]:
+    def _transitions(self) -> list[Flow]:
         template, rows = self.problem.template, []
         chances, targets = self._table(template.transitions).tolist(), template.indices.tolist()
         for first, last in pairwise(template.indptr.tolist()):

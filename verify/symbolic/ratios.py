@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
@@ -71,6 +72,18 @@ class Ratio:
         return Ratio(self.top * other.bottom, self.bottom * other.top)
 
 
+@dataclass(frozen=True)
+class Key:
+    """A polynomial as the key of a dictionary, which FLINT's own cannot be."""
+
+    polynomial: Polynomial
+
+    def __hash__(self) -> int:
+        terms = len(self.polynomial)
+        last = self.polynomial.coefficient(terms - 1) if terms else fmpq(0)
+        return hash((terms, last.p, last.q))
+
+
 class Field:
     """The quotients in these unknowns. `point` is a value for each at which the game is valid."""
 
@@ -81,6 +94,8 @@ class Field:
         self._unit = self.ring.constant(1)
         self.zero, self.one = self.number(0), self.number(1)
         self.unknowns = dict(zip(names, map(self.ratio, self.ring.gens())))
+        self._factors: dict[Key, Any] = {}
+        self.in_sympy: dict[tuple[Key, int], Any] = {}  # each power of a factor, once converted
 
     def ratio(self, polynomial: Polynomial) -> Ratio:
         return Ratio(polynomial, self._unit)
@@ -90,6 +105,22 @@ class Field:
 
     def total(self, terms: Iterable[Ratio]) -> Ratio:
         return sum(terms, self.zero)
+
+    def dot(self, pairs: Iterable[tuple[Ratio, Ratio]]) -> Ratio:
+        """The sum of the products."""
+        plain, rest, unit = self.zero.top, [], self._unit
+        for left, right in pairs:
+            if left.bottom is unit is right.bottom:
+                plain = plain + left.top * right.top
+            else:
+                rest.append(left * right)
+        return sum(rest, Ratio(plain, unit))
+
+    def factor(self, polynomial: Polynomial) -> Any:
+        """As FLINT's, but remembered: most formulas of a game share their denominator."""
+        if (key := Key(polynomial)) not in self._factors:
+            self._factors[key] = polynomial.factor()
+        return self._factors[key]
 
     def read(
         self,

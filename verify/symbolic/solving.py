@@ -4,15 +4,18 @@
 So a gain has the sign of its numerator, and nothing needs cancelling until it is shown.
 
 If P is plain numbers, Δ = Σ c_k γ^k is its characteristic polynomial reversed, and U = Σ u_k γ^k
-with u_k = P u_(k-1) + c_k r. Otherwise Bareiss's elimination works on the sparse rows.
+with u_k = P u_(k-1) + c_k r. Each row keeps its own denominator, since a common one can be as long
+as all of them together. Otherwise Bareiss's elimination works on the sparse rows.
 """
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import Any
 
-from flint import fmpq_mat, fmpz_mat
+from flint import fmpq_mat, fmpz, fmpz_mat, fmpz_poly, nmod_mat
 
 from verify.deadline import Deadline
 from verify.symbolic.ratios import Field, Polynomial, Ratio, common_bottom
@@ -29,7 +32,7 @@ def solve(
     rights = [[each.top * (bottom / each.bottom) for each in vector] for vector in rewards]
     is_plain = all(chance.is_constant for row in flows for chance in row.values())
     if is_plain and (discount.is_constant or discount in field.unknowns.values()):
-        tops, determinant = _by_matrices(field, discount, flows, rights)
+        tops, determinant = _by_matrices(field, discount, flows, rights, deadline)
         cleared = field.one.top
     else:
         tops, determinant, cleared = _by_elimination(field, discount, flows, rights, deadline)
@@ -38,7 +41,7 @@ def solve(
 
 
 def _by_matrices(
-    field: Field, discount: Ratio, flows: Flows, rights: Vectors
+    field: Field, discount: Ratio, flows: Flows, rights: Vectors, deadline: Deadline
 ) -> tuple[Vectors, Polynomial]:
     """The right sides are split by monomial into columns of numbers."""
     size, ring = len(flows), field.ring
@@ -53,14 +56,15 @@ def _by_matrices(
     cells = [entries[k][state].get(powers, 0) for state in range(size) for k, powers in columns]
     right = fmpq_mat(size, len(columns), cells)
     if discount.is_constant:
-        identity = fmpq_mat(size, size, [int(k % (size + 1) == 0) for k in range(size * size)])
+        identity = fmpq_mat(_diagonal([1] * size))
         layers, coefficients = [(identity - chances * discount.constant).solve(right)], [1]
     else:
-        layers, coefficients = _adjugate_series(chances, right)
+        layers, coefficients = _adjugate_series(chances, right, deadline)
     powers_of_discount = [discount.top**power for power in range(len(coefficients))]
     tops = [[field.zero.top] * size for _ in rights]
     steps = [each.monoms()[0] for each in powers_of_discount]
     for column, (k, powers) in enumerate(columns):
+        deadline.check()
         monomial = ring.from_dict({powers: 1})
         for state in range(size):
             series = {step: layer[state, column] for step, layer in zip(steps, layers)}
@@ -68,16 +72,49 @@ def _by_matrices(
     return tops, ring.from_dict(dict(zip(steps, coefficients)))
 
 
-def _adjugate_series(chances: Any, right: Any) -> tuple[list[Any], list[Any]]:
+def _adjugate_series(chances: Any, right: Any, deadline: Deadline) -> tuple[list[Any], list[Any]]:
     """The u_k and the c_k, all times one positive number that makes them whole."""
-    size = chances.nrows()
-    (whole, scale), (first, right_scale) = chances.numer_denom(), right.numer_denom()
-    coefficients = whole.charpoly().coeffs()[::-1]
-    layers, layer = [], fmpz_mat(size, first.ncols())
-    for power in range(size):
-        layer = whole * layer + first * coefficients[power]
-        layers.append(layer * scale ** (size - power))
-    return layers, [c * right_scale * scale ** (size - k) for k, c in enumerate(coefficients)]
+    size, width = chances.nrows(), right.ncols()
+    rows = [fmpq_mat([row]).numer_denom() for row in chances.tolist()]
+    whole, scales = fmpz_mat([row.entries() for row, _ in rows]), [scale for _, scale in rows]
+    coefficients = _determinant(whole, scales, deadline)
+    first, right_scale = (_diagonal(scales) * right).numer_denom()
+    layers, layer = [], fmpz_mat(size, width)
+    for coefficient in coefficients[:size]:
+        deadline.check()
+        entries = (whole * layer + first * coefficient).entries()
+        layer = fmpz_mat(size, width, [x // scales[k // width] for k, x in enumerate(entries)])
+        layers.append(layer)
+    return layers, [coefficient * right_scale for coefficient in coefficients]
+
+
+def _determinant(whole: Any, scales: list[Any], deadline: Deadline) -> list[Any]:
+    """The coefficients of det(D - γN), where D is diagonal and P = D⁻¹N, from their residues.
+
+    No eigenvalue of P is above 1 in size, so no coefficient is above 2^size det D.
+    """
+    size, product = len(scales), math.prod(scales)
+    diagonal, known, modulus, prime = _diagonal(scales), fmpz_poly(), fmpz(1), 2**62
+    while modulus <= product << size + 1:
+        deadline.check()
+        if residue := int(product % (prime := _prime_below(prime))):
+            chances = nmod_mat(diagonal, prime).solve(nmod_mat(whole, prime))
+            missing = (chances.charpoly() * residue - known) * pow(int(modulus % prime), -1, prime)
+            known += fmpz_poly(list(map(int, missing.coeffs()))) * modulus
+            modulus *= prime
+    return [known[k] - modulus * (2 * known[k] > modulus) for k in range(size, -1, -1)]
+
+
+@cache
+def _prime_below(number: int) -> int:
+    return next(each for each in range(number - 1, 1, -1) if fmpz(each).is_prime())
+
+
+def _diagonal(entries: Sequence[Any]) -> Any:
+    matrix = fmpz_mat(len(entries), len(entries))
+    for k, entry in enumerate(entries):
+        matrix[k, k] = entry
+    return matrix
 
 
 def _by_elimination(

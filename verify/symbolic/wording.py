@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from verify.symbolic.deviations import Condition
 
 LONG = 400  # characters of a formula that anyone will read
+MOST_LINES = 48
 
 
 def subject(result: Conditions) -> str:
@@ -28,7 +29,9 @@ def summary(result: Conditions) -> str:
     lines = [headline(result)]
     if len(result.unknown) == 1:
         lines += [f"  {note}" for note in root_notes(result.solution, result.unknown[0])]
-    lines += [f"  {line(result, each)}" for each in result.needed]
+    lines += [f"  {line(result, each)}" for each in result.needed[:MOST_LINES]]
+    if (more := len(result.needed) - MOST_LINES) > 0:
+        lines.append(f"  and {more:,} more; `needed` has them all, and so has --json")
     if valid := validity(result):
         lines.append(f"  among valid games{' as assumed' * bool(result.assumed)}: {valid}")
     return "\n".join(lines)

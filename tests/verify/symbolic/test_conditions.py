@@ -10,6 +10,7 @@ from sympy import Interval, Rational, oo
 import mairl
 from benchmarks import games
 from mairl import InputError, TooLarge, Undecided, catalog, conditions
+from mairl.files.reader import read_problem
 
 patience, temptation = sympy.symbols("patience temptation")
 
@@ -180,3 +181,40 @@ def test_limits():
     text = mairl.dumps(problem).replace('a0 = "1/4"', 'a0 = "p"').replace('a1 = "1/4"', 'a1 = "q"')
     with pytest.raises(TooLarge, match="fewer probabilities"):
         conditions(mairl.loads(text + '[parameters]\np = "1/4"\nq = "1/4"'), ["p", "q", "discount"])
+
+
+@pytest.mark.parametrize("change", [games.with_large_denominators, games.with_unrounded_floats])
+def test_long_numbers_give_the_values_that_certify_finds(change):
+    game, policy, reward = change(games.standard(6, (2, 2))).problem()
+    values = conditions(mairl.Problem(game, policy, reward), "discount").values["p1"]
+    for discount in ("0", "1/3", "999/1000"):
+        expected = mairl.certify(game.replace(discount=discount), policy, reward).values[1]
+        found = [each.subs("discount", Rational(discount)) for each in values.values()]
+        assert found == list(map(Rational, expected))
+
+
+def test_a_denominator_that_is_one_of_the_primes_in_use():
+    """The first state pays 1, and is left for good with chance 1/p."""
+    leaves, discount = Fraction(1, sympy.prevprime(2**62)), sympy.Symbol("discount")
+    game = mairl.Game([[[1 - leaves, leaves]], [[0, 1]]], 0)
+    values = conditions(mairl.Problem(game, "uniform", [[[1], [0]]]), "discount").values["p0"]
+    assert sympy.cancel(values["s0"] * (1 - discount * Rational(1 - leaves))) == 1
+
+
+def many_rivals(payoffs):
+    """One player takes the first action, which pays 0."""
+    names = [f"a{k}" for k in range(len(payoffs) + 1)]
+    rules = [{"actions": [a], "reward": [r]} for a, r in zip(names, [0, *payoffs])]
+    document = {"players": ["me"], "actions": {"me": names}, "policy": {"me": "a0"}}
+    return read_problem(document | {"parameters": {"x": 0, "y": 0}, "rules": rules})
+
+
+def test_of_hundreds_of_ever_tighter_conditions_only_the_last_is_needed():
+    (needed,) = conditions(many_rivals([f"{k} - x" for k in range(500)]), "x")
+    assert repr(needed) == "me gains nothing by playing a500 in s0: x >= 499"
+
+
+def test_a_long_list_of_conditions_is_cut_short_only_in_print():
+    """Each condition is a tangent of the parabola y = x^2, so none can be spared."""
+    result = conditions(many_rivals([f"{2 * k}*x - {k * k} - y" for k in range(50)]), "x, y")
+    assert len(result.needed) == 50 and repr(result).splitlines()[-1].startswith("  and 2 more")
