@@ -36,6 +36,7 @@ DASHES = ("-", "--", "-.", ":")
 HALO = {"facecolor": "white", "edgecolor": "none", "alpha": 0.85, "pad": 1.5}
 SUFFIXES = (".png", ".svg", ".pdf")
 Window = tuple[Fraction, Fraction]
+_SIZE = (6.4, 4.6)  # inches
 _LONG_NAME = 40
 _MOST_LABELS = 12
 _SIDES = ((1, 1), (-1, 1), (1, -1), (-1, -1))
@@ -54,7 +55,10 @@ def new_axes(*, managed: bool) -> Any:
     if managed:
         from matplotlib import pyplot
 
-    figure = (pyplot.figure if managed else Figure)(figsize=(6.4, 4.6), layout="constrained")
+        figure = pyplot.figure(figsize=_SIZE, layout="constrained")
+    else:  # saving crops it to fit, and a layout engine would double the time
+        figure = Figure(figsize=_SIZE)
+        figure.subplots_adjust(left=0.1, right=0.98, bottom=0.2, top=0.93)
     axes = figure.add_subplot()
     axes.spines[["top", "right"]].set_visible(False)
     return axes
@@ -140,18 +144,15 @@ def mark_corners(
     axes: Any, corners: Sequence[Sequence[Any]], hollow: Sequence[Sequence[Any]] = ()
 ) -> None:
     """Dots with their exact coordinates, each on the side where it hides least."""
+    visible = [corner for corner in corners if _is_visible(axes, tuple(map(float, corner)))]
     clutter = [_traced(axes, line.get_xydata()) for line in axes.lines]
     clutter += [_traced(axes, patch.get_xy()) for patch in axes.patches]
-    for corner in corners:
+    for fill, is_hollow in ((INK, False), ("white", True)):
+        if dots := [tuple(map(float, each)) for each in visible if (each in hollow) == is_hollow]:
+            style = {"color": INK, "markerfacecolor": fill, "markersize": 6, "zorder": 5}
+            axes.plot(*zip(*dots), "o", clip_on=False, **style)
+    for corner in visible if len(corners) <= _MOST_LABELS else ():
         place = tuple(map(float, corner))
-        if not _is_visible(axes, place):
-            continue
-        fill = "white" if corner in hollow else INK
-        axes.plot(
-            *place, "o", color=INK, markerfacecolor=fill, markersize=6, zorder=5, clip_on=False
-        )
-        if len(corners) > _MOST_LABELS:
-            continue
         label, anchor = f"({', '.join(map(number, corner))})", axes.transLimits.transform(place)
         size = np.array([0.016 * len(label), 0.06])  # as a share of the axes
         boxes = {side: anchor + side * (size / 2 + 0.015) for side in _SIDES}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from fractions import Fraction
 from functools import partial
@@ -24,8 +24,10 @@ from verify.symbolic.model import as_field, at_values
 if TYPE_CHECKING:
     from mairl.sampling import Run
 
-_POINTS, _FEW_POINTS = 100, 25
-_SMALL_STATES = 30  # up to which the exact set is found too
+Gaps = tuple[float, float]  # over all states, and from the start
+_STEPS = 24
+_SMALL_STATES = 30  # up to which the exact set is found too, and bends get more points
+_HALVINGS, _BEND = 3, 0.004  # a bend is a share of the picture's height
 
 
 def draw_gap(
@@ -51,13 +53,11 @@ def draw_gap(
             is_small = False
     chosen = canvas.windows(over, [name]).get(name)
     low, high = chosen or _window(problem, name, own, solution, valid)
-    count = _POINTS if is_small else _FEW_POINTS
     ends = [exact(end.low) if end.is_rational else exact(end.decimal(9)) for end in solution.ends]
-    grid = [low + (high - low) * Fraction(k, count) for k in range(count + 1)]
-    places = sorted({x for x in (*grid, *ends, own) if low <= x <= high})
-    gaps = np.array(
-        run_all(partial(_gaps, problem, name, concept), places, executor, description="gap")
-    )
+    grid = [low + (high - low) * Fraction(k, _STEPS) for k in range(_STEPS + 1)]
+    first = {x for x in (*grid, *ends, own) if low <= x <= high}
+    measure = partial(_gaps, problem, name, concept)
+    places, gaps = _curve(measure, first, _HALVINGS * is_small, executor)
     if np.isnan(gaps[:, 0]).all():
         try:
             certify(*at_values(problem, {name: places[0]}), concept=concept)
@@ -65,7 +65,6 @@ def draw_gap(
             if chosen is None:
                 raise
             raise InputError(f"over: no game in this window is valid ({error})") from None
-    canvas.require_drawable([np.nanmax(gaps)])
     x = np.array(places, dtype=float)
     axes.plot(
         x,
@@ -75,8 +74,7 @@ def draw_gap(
         zorder=3,
         label="gap" + " over all states" * (problem.game.n_states > 1),
     )
-    # A discount near 1 can send the gap up without limit, which would flatten all the rest.
-    top = min(np.nanmax(gaps), 4 * np.nanquantile(gaps[:, 0], 0.85) or np.inf) or 1
+    top = _top(gaps[[x in first for x in places]])
     if not np.allclose(gaps[:, 0], gaps[:, 1], atol=1e-3 * top, equal_nan=True):
         axes.plot(x, gaps[:, 1], "--", color=RED, linewidth=2, zorder=4, label="gap from the start")
     axes.set(xlim=(float(low), float(high)), ylim=(-0.04 * top, 1.08 * top), ylabel="gap")
@@ -110,6 +108,38 @@ def draw_progress(runs: Sequence[Run], axes: Any) -> None:
     canvas.legend(axes)
 
 
+def _curve(
+    measure: Callable[[Fraction], Gaps],
+    first: set[Fraction],
+    halvings: int,
+    executor: Executor | None,
+) -> tuple[list[Fraction], Any]:
+    """The gaps at the first places, and at more where the curve bends or the game stops."""
+    found: dict[Fraction, Gaps] = {}
+    wanted, top = sorted(first), None
+    for _ in range(halvings + 1):
+        found.update(zip(wanted, run_all(measure, wanted, executor, description="gap")))
+        places = sorted(found)
+        gaps = np.array([found[x] for x in places])
+        if not np.isfinite(gaps).any():
+            break
+        heights = np.minimum(gaps / (top := top or _top(gaps)), 2)
+        shares = np.array(
+            [[(b - a) / (c - a)] for a, b, c in zip(places, places[1:], places[2:])], float
+        )
+        chords = heights[:-2] + shares * (heights[2:] - heights[:-2])
+        bends = np.pad((abs(heights[1:-1] - chords) > _BEND).any(axis=1), 1)
+        halved = bends[1:] | bends[:-1] | np.diff(np.isnan(gaps[:, 0]))
+        wanted = [(places[k] + places[k + 1]) / 2 for k in np.flatnonzero(halved)]
+    return places, gaps
+
+
+def _top(gaps: Any) -> Any:
+    """A discount near 1 can send the gap up without limit, which would flatten all the rest."""
+    canvas.require_drawable([np.nanmax(gaps)])
+    return min(np.nanmax(gaps), 4 * np.nanquantile(gaps[:, 0], 0.85) or np.inf) or 1
+
+
 def _window(
     problem: Problem, name: str, own: Fraction, solution: RealSet, valid: RealSet
 ) -> Window:
@@ -123,8 +153,8 @@ def _window(
     return canvas.window([own, *(exact(end.decimal(3)) for end in solution.ends)], *ends)
 
 
-def _gaps(problem: Problem, name: str, concept: str, value: Fraction) -> tuple[float, float]:
-    """Over all states and from the start; NaN where the game is not valid."""
+def _gaps(problem: Problem, name: str, concept: str, value: Fraction) -> Gaps:
+    """NaN where the game is not valid."""
     try:
         changed = at_values(problem, {name: value})
         largest = float(np.abs(np.asarray(changed.reward, float)).max())

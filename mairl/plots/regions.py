@@ -12,6 +12,7 @@ from itertools import combinations
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from flint import fmpq_poly
 
 from mairl.plots import canvas
 from mairl.plots.canvas import BLUE, GREY, INK, PALE, Window
@@ -19,13 +20,14 @@ from verify.numbers import exact
 from verify.symbolic.conditions import Conditions
 from verify.symbolic.intervals import RealSet
 from verify.symbolic.logic import Constraint
-from verify.symbolic.ratios import Polynomial, univariate, variables
+from verify.symbolic.ratios import Field, Key, Polynomial, univariate, variables
 from verify.symbolic.reals import Real, real_roots
 
 if TYPE_CHECKING:
     from verify.feasible.polyhedra import Polyhedron
 
 Point = tuple[Fraction, ...]
+Tables = Mapping[Constraint, Any]  # the coefficients of each, in floats
 _PIXELS = 500
 _ORDERS = ((0, 1), (1, 0))  # the coordinate that is rational, and the other
 _MOST_CURVES, _MOST_DEGREE = 12, 8  # for which corners are sought
@@ -69,10 +71,9 @@ def draw_polygon(
 
 def draw_curved(result: Conditions, axes: Any, over: Mapping[str, Window]) -> None:
     domain, own = result.domain, list(map(exact, result.model.field.point))
-    needed = [each.constraint for each in result.needed]
-    constraints = [*domain.constraints, *needed]
-    curves = _factors(constraints)
-    corners = list(_corners(curves, constraints))
+    constraints = [*domain.constraints, *(each.constraint for each in result.needed)]
+    curves = _factors(result.model.field, constraints)
+    corners = list(_corners([key.polynomial for key in curves], constraints))
     limits = []
     for k, (name, valid) in enumerate(zip(result.unknown, domain.ranges)):
         ends = (valid.intervals[0].lower, valid.intervals[-1].upper)
@@ -83,8 +84,9 @@ def draw_curved(result: Conditions, axes: Any, over: Mapping[str, Window]) -> No
     # Cell centres never fall on the domain's edge, where a side would be drawn twice.
     steps = (np.arange(-1, _PIXELS + 1) + 0.5 + 1e-4) / _PIXELS
     x, y = (float(low) + float(high - low) * steps for low, high in limits)
-    is_valid = _all_hold(domain.constraints, x, y)
-    inside = _all_hold(needed, x, y) & is_valid
+    tables = {each: _table(each.polynomial) for each in constraints}
+    is_valid = _all_hold({each: tables[each] for each in domain.constraints}, x, y)
+    inside = _all_hold(tables, x, y)
     if not is_valid[1:-1, 1:-1].all():
         axes.contourf(x, y, ~is_valid, [0.5, 2], colors="#E4E4E4", zorder=0)
         axes.fill(
@@ -96,7 +98,7 @@ def draw_curved(result: Conditions, axes: Any, over: Mapping[str, Window]) -> No
     if inside.any():
         axes.contourf(x, y, inside, [0.5, 2], colors=PALE, zorder=1)
         axes.fill([], [], facecolor=PALE, edgecolor=BLUE, label="an equilibrium")
-    sides = [_draw_side(axes, curve, constraints, x, y) for curve in curves]
+    sides = [_draw_side(axes, key.polynomial, on, tables, x, y) for key, on in curves.items()]
     if not inside.any() and (any(sides) or corners):
         style = {"color": BLUE, "linewidth": 2} if any(sides) else {"color": INK, "linewidth": 0}
         axes.plot([], [], marker="o" * (not any(sides)), label="an equilibrium", **style)
@@ -121,43 +123,59 @@ def _finish(axes: Any, own: Sequence[Fraction] | None) -> None:
     canvas.legend(axes, 3)
 
 
-def _factors(constraints: Sequence[Constraint]) -> list[Polynomial]:
-    factors = (factor for each in constraints for factor, _ in each.polynomial.factor()[1])
-    return list({str(factor): factor for factor in factors}.values())
-
-
-def _floats(polynomial: Polynomial, x: Any, y: Any) -> Any:
-    """Its values over a positive constant, in floats, which only shade the picture."""
-    table = np.zeros([max(0, int(degree)) + 1 for degree in polynomial.degrees()])
-    largest = max(map(abs, polynomial.coeffs()), default=1)
-    for powers, coefficient in polynomial.terms():
-        table[tuple(map(int, powers))] = float(exact(coefficient / largest))
-    evaluate = np.polynomial.polynomial
-    return evaluate.polyval2d(x, y, table) if np.ndim(x) > 1 else evaluate.polygrid2d(x, y, table).T
-
-
-def _all_hold(constraints: Sequence[Constraint], x: Any, y: Any) -> Any:
-    holds = np.ones((len(y), len(x)) if np.ndim(x) == 1 else x.shape, dtype=bool)
+def _factors(field: Field, constraints: Sequence[Constraint]) -> dict[Key, list[Constraint]]:
+    """Each curve, with the constraints that vanish on it."""
+    curves: dict[Key, list[Constraint]] = {}
     for each in constraints:
-        if each.relation != "!=":
-            holds &= (_floats(each.polynomial, x, y) >= 0) & (each.relation != "==")
+        for factor, _ in field.factor(each.polynomial)[1]:
+            curves.setdefault(Key(factor), []).append(each)
+    return curves
+
+
+def _table(polynomial: Polynomial) -> Any:
+    """Its coefficients over a positive constant, in floats, which only shade the picture."""
+    table = np.zeros([max(0, int(degree)) + 1 for degree in polynomial.degrees()])
+    tops = fmpq_poly(polynomial.coeffs()).numer().coeffs()
+    largest = int(max(map(abs, tops), default=1))
+    for powers, top in zip(polynomial.monoms(), tops):
+        table[tuple(map(int, powers))] = int(top) / largest
+    return table
+
+
+def _on_grid(table: Any, x: Any, y: Any) -> Any:
+    across, up = (np.vander(*pair, increasing=True) for pair in zip((x, y), table.shape))
+    return up @ (across @ table).T
+
+
+def _all_hold(tables: Tables, x: Any, y: Any) -> Any:
+    holds = np.full((len(y), len(x)), all(each.relation != "==" for each in tables))
+    for each, table in tables.items():
+        if each.relation != "!=" and holds.any():
+            holds &= _on_grid(table, x, y) >= 0
     return holds
 
 
-def _draw_side(axes: Any, curve: Polynomial, constraints: list[Constraint], x: Any, y: Any) -> bool:
+def _draw_side(
+    axes: Any, curve: Polynomial, vanishing: list[Constraint], tables: Tables, x: Any, y: Any
+) -> bool:
     """The parts of a curve on which the constraints hold. Those that vanish on it hold there."""
     from contourpy import contour_generator
 
-    vanishing = [each for each in constraints if not each.polynomial % curve]
-    others = [each for each in constraints if each not in vanishing]
+    others = [c for c in tables if c.polynomial and c not in vanishing and c.relation != "!="]
+    if any(each.relation == "==" for each in others):
+        return False
     is_open = any(each.relation in (">", "!=") for each in vanishing)
+    style = {"color": BLUE, "linewidth": 2, "linestyle": ":" if is_open else "-", "zorder": 3}
     drawn = False
-    for line in contour_generator(x, y, _floats(curve, x, y)).lines(0):
-        across, up = np.array(line).T[:, None]
-        on = _all_hold(others, across, up)[0]
-        style = {"color": BLUE, "linewidth": 2, "linestyle": ":" if is_open else "-", "zorder": 3}
-        axes.plot(across[0], np.where(on, up[0], np.nan), clip_on=False, **style)
-        drawn |= bool(on.any()) and not is_open
+    for line in contour_generator(x, y, _on_grid(_table(curve), x, y)).lines(0):
+        (across, up), on = np.array(line).T, np.arange(len(line))
+        for each in others:
+            if len(on):
+                on = on[np.polynomial.polynomial.polyval2d(across[on], up[on], tables[each]) >= 0]
+        if len(on):
+            is_on = np.isin(np.arange(len(line)), on)
+            axes.plot(across, np.where(is_on, up, np.nan), clip_on=False, **style)
+            drawn = not is_open
     return drawn
 
 

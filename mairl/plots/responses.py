@@ -7,10 +7,11 @@ player's best action against each mixture of the other's two or three actions.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from itertools import pairwise, product
+from functools import cache
+from itertools import cycle, pairwise, product
+from operator import mul, sub
 from typing import Any
 
 import numpy as np
@@ -18,10 +19,12 @@ import numpy as np
 from mairl.plots import canvas
 from mairl.plots.canvas import BLUE, COLOURS, DASHES, HALO, INK, PALE, RED
 from mairl.plots.regions import Point, clipped
+from mairl.teaching.documents import counted
 from verify import bellman
 from verify.errors import InputError
 from verify.play import JointPolicy, joint_table
 from verify.problem import Problem
+from verify.rationals import Rationals
 
 _ZERO, _ONE = Fraction(0), Fraction(1)
 _HATCHES = ("", "//", "..", "xx", "\\\\", "oo")
@@ -129,16 +132,25 @@ def _draw_square(axes: Any, row: Side, column: Side) -> None:
 
 
 def _draw_lines(axes: Any, side: Side, other: Side) -> None:
+    from matplotlib.collections import LineCollection
+
     axes.set(xlabel=f"chance that {other.name} plays {other.actions[0]}", xlim=(0, 1))
     axes.set_ylabel(f"worth to {side.name}")
     canvas.require_drawable(worth for row in side.payoffs for worth in row)
-    kinks: dict[Fraction, Fraction] = {}
-    for k, (name, (first, second)) in enumerate(zip(side.actions, side.payoffs)):
-        style = {"color": COLOURS[k % len(COLOURS)], "linestyle": DASHES[k % len(DASHES)]}
-        best = _where_best(side, k, [(_ONE, _ZERO), (_ZERO, _ONE)])
-        label = f"playing {name}" if best or len(side.actions) <= len(COLOURS) else None
-        axes.plot([0, 1], [float(second), float(first)], label=label, **style)
-        kinks |= {x: x * first + (1 - x) * second for x, _ in best}
+    regions = _where_best(side)
+    named = _named(regions) if len(side.actions) > len(COLOURS) else range(len(side.actions))
+    lines = [[(0, float(second)), (1, float(first))] for first, second in side.payoffs]
+    for k, colour, dash in zip(named, COLOURS, cycle(DASHES)):
+        axes.plot(*zip(*lines[k]), color=colour, linestyle=dash, label=f"playing {side.actions[k]}")
+    if others := [line for k, line in enumerate(lines) if k not in named]:
+        style: dict[str, Any] = {"colors": "#BBBBBB", "linewidths": 0.6, "zorder": 1}
+        axes.add_collection(LineCollection(others, label=counted(len(others), "other"), **style))
+        axes.autoscale_view()
+    kinks = {
+        x: x * side.payoffs[k][0] + y * side.payoffs[k][1]
+        for k, region in regions.items()
+        for x, y in region
+    }
     envelope: Any = np.array(sorted(kinks.items()), dtype=float).T
     axes.plot(*envelope, color=PALE, linewidth=9, zorder=0, label="the best")
     canvas.mark_corners(axes, [(x, y) for x, y in sorted(kinks.items()) if 0 < x < 1])
@@ -148,14 +160,17 @@ def _draw_lines(axes: Any, side: Side, other: Side) -> None:
 
 
 def _draw_triangle(axes: Any, side: Side, other: Side) -> None:
-    simplex: list[Point] = [tuple(Fraction(j == k) for j in range(3)) for k in range(3)]
-    regions = {name: _where_best(side, k, simplex) for k, name in enumerate(side.actions)}
-    for k, (name, region) in enumerate(item for item in regions.items() if item[1]):
-        points = np.array(region, dtype=float) @ _TRIANGLE
-        style = {"facecolor": (COLOURS[k % len(COLOURS)], 0.3), "edgecolor": (INK, 0.45)}
-        axes.fill(
-            *points.T, hatch=_HATCHES[k % len(_HATCHES)], label=f"{side.name} plays {name}", **style
-        )
+    from matplotlib.collections import PolyCollection
+
+    regions = _where_best(side)
+    shapes = {k: np.array(region, dtype=float) @ _TRIANGLE for k, region in regions.items()}
+    for k, colour, hatch in zip(_named(regions), COLOURS, _HATCHES):
+        style = {"facecolor": (colour, 0.3), "edgecolor": (INK, 0.45), "hatch": hatch}
+        axes.fill(*shapes.pop(k).T, label=f"{side.name} plays {side.actions[k]}", **style)
+    if shapes:
+        plain: dict[str, Any] = {"facecolor": "white", "edgecolor": (INK, 0.45), "zorder": 0}
+        axes.add_collection(PolyCollection(list(shapes.values()), **plain))
+        axes.fill([], [], label=counted(len(shapes), "other"), **plain)
     meetings = {point for region in regions.values() for point in region if all(point)}
     for point in sorted(meetings) if len(meetings) <= 3 else ():
         place, label = (
@@ -175,9 +190,45 @@ def _draw_triangle(axes: Any, side: Side, other: Side) -> None:
     axes.set_axis_off()
 
 
-def _where_best(side: Side, action: int, mixtures: Sequence[Point]) -> list[Point]:
-    """The corners of the other's mixtures against which this action is a best response."""
-    region = list(mixtures)
-    for rival in side.payoffs:
-        region = clipped(region, [b - a for a, b in zip(side.payoffs[action], rival)], _ZERO)
-    return region
+def _where_best(side: Side) -> dict[int, list[Point]]:
+    """For each action that is ever best, the corners of the mixtures against which it is.
+
+    Its region is cut down, by the best rival at a corner, until it is best at every corner.
+    """
+    from gmpy2 import mpq  # many times faster than Fraction
+
+    payoffs = [[mpq(*worth.as_integer_ratio()) for worth in row] for row in side.payoffs]
+    floats = Rationals.of(side.payoffs).scaled_floats()[0]
+    simplex = [tuple(map(mpq, row)) for row in np.eye(floats.shape[1], dtype=int).tolist()]
+
+    @cache
+    def best_at(point: Point) -> list[int]:
+        rough = floats @ np.array(point, dtype=float)
+        near = np.flatnonzero(rough >= rough.max() - 1e-12).tolist()
+        if len(near) == 1:
+            return near
+        worths = [sum(map(mul, payoffs[k], point)) for k in near]
+        most = max(worths)
+        return [k for k, worth in zip(near, worths) if worth == most]
+
+    regions = {}
+    for action, own in enumerate(payoffs):
+        region = simplex
+        while lost := next((point for point in region if action not in best_at(point)), None):
+            region = clipped(region, list(map(sub, payoffs[best_at(lost)[0]], own)), mpq(0))
+        if region:
+            regions[action] = [
+                tuple(Fraction(int(x.numerator), int(x.denominator)) for x in point)
+                for point in region
+            ]
+    return regions
+
+
+def _named(regions: dict[int, list[Point]]) -> list[int]:
+    """As many actions as there are colours: those with the widest regions."""
+
+    def width(action: int) -> tuple[bool, float]:
+        corners = np.array(regions[action], dtype=float)
+        return len(corners) >= corners.shape[1], np.ptp(corners, axis=0).prod()
+
+    return sorted(sorted(regions, key=width, reverse=True)[: len(COLOURS)])

@@ -13,6 +13,7 @@ from mairl.plots.canvas import BLUE, GREY, HALO, INK, PALE
 from verify.game import Game
 from verify.play import JointPolicy, Policy, joint_table
 from verify.problem import Problem
+from verify.sparse import SparseRows
 
 MOST_STATES = 12
 _MOST_DETOURS = 40  # arrows that only a deviation takes
@@ -50,13 +51,14 @@ def draw(problem: Problem, axes: Any, *, resize: bool) -> None:
     notes = [f"{len(shown)} of {game.n_states:,} states"] * (len(shown) < game.n_states)
     if policy is not None and len(detours) > _MOST_DETOURS:
         detours, notes = [], [*notes, "without deviations"]
-    for (source, target), chance in played.items():
-        label = canvas.number(chance) if len(played) <= _MOST_LABELS else ""
-        _arrow(
-            axes, boxes[source], boxes[target], label, color=BLUE, linewidth=1 + 1.2 * float(chance)
-        )
-    for source, target in detours:
-        _arrow(axes, boxes[source], boxes[target], "", color=GREY, linewidth=1, linestyle="--")
+    arrows = [_arrow(boxes[source], boxes[target]) for source, target in played]
+    _draw_arrows(axes, arrows, BLUE, linewidths=[1 + 1.2 * float(p) for p in played.values()])
+    for points, (source, target) in zip(arrows, played if len(played) <= _MOST_LABELS else ()):
+        place = points[len(points) // 2 if source == target else len(points) * 2 // 5]
+        label, style = canvas.number(played[source, target]), {"bbox": HALO, "size": 9, "zorder": 4}
+        axes.text(place.real, place.imag, label, ha="center", va="center", **style)
+    arrows = [_arrow(boxes[source], boxes[target]) for source, target in detours]
+    _draw_arrows(axes, arrows, GREY, linewidths=1, linestyles="--")
     if played:
         axes.plot([], [], color=BLUE, linewidth=2, label="under the policy, with its chance")
     if detours:
@@ -95,11 +97,10 @@ class _Chances:
         weights = self.joint[state].ravel()
         used = np.flatnonzero(weights.signs)
         rows = self.game.transitions.take(state * self.game.n_joint + used)
-        totals: dict[int, Fraction] = {}
         flows = rows.data * weights[used[rows.row_of_entry]]
-        for target, flow in zip(rows.indices.tolist(), flows.tolist()):
-            totals[target] = totals.get(target, 0) + flow
-        return totals
+        shape = 1, self.game.n_states
+        totals = SparseRows.from_entries(np.zeros_like(rows.indices), rows.indices, flows, shape)
+        return dict(zip(totals.indices.tolist(), totals.data.tolist()))
 
 
 def _nearest_states(game: Game, chances: _Chances) -> list[int]:
@@ -139,7 +140,7 @@ def _describe(game: Game, policy: Policy | None, state: int) -> list[str]:
 
 
 def _mixture(actions: Any, chances: Any) -> str:
-    used = [k for k in np.argsort(-chances.floats, kind="stable").tolist() if chances[k]]
+    used = np.lexsort((-chances.floats, -chances.signs))[: chances.signs.sum()].tolist()
     if len(used) == 1:
         return canvas.text(actions[used[0]], 20)
     parts = [f"{canvas.text(actions[k], 14)} {canvas.number(chances[k])}" for k in sorted(used[:3])]
@@ -192,7 +193,8 @@ def _draw_box(axes: Any, box: _Box, title: str, lines: list[str], *, is_terminal
         axes.text(box.centre.real, height, line, ha="center", va="center", zorder=4, **font)
 
 
-def _arrow(axes: Any, source: _Box, target: _Box, label: str, **style: Any) -> None:
+def _arrow(source: _Box, target: _Box) -> Any:
+    """Points along it, as complex numbers."""
     along = np.linspace(0, 1, 400)
     if source is target:  # a circle on the outer side
         outward = source.centre / abs(source.centre) if source.centre else 1j
@@ -202,14 +204,19 @@ def _arrow(axes: Any, source: _Box, target: _Box, label: str, **style: Any) -> N
         points = (
             source.centre + span * along + 0.6j * span * along * (1 - along) / max(1, abs(span) / 3)
         )
-    points = points[~(source.holds(points) | target.holds(points))]
-    shaft = points[abs(points - points[-1]) > 0.1]
-    axes.plot(shaft.real, shaft.imag, zorder=2, **style)
-    heading = (points[-1] - shaft[-1]) / abs(points[-1] - shaft[-1])
-    head = points[-1] + heading * np.array([0, -0.14 + 0.055j, -0.14 - 0.055j])
-    axes.fill(head.real, head.imag, color=style["color"], linewidth=0, zorder=2)
-    if label:
-        place = points[len(points) // 2 if source is target else len(points) * 2 // 5]
-        axes.text(
-            place.real, place.imag, label, ha="center", va="center", bbox=HALO, size=9, zorder=4
-        )
+    return points[~(source.holds(points) | target.holds(points))]
+
+
+def _draw_arrows(axes: Any, arrows: list[Any], colour: str, **style: Any) -> None:
+    from matplotlib.collections import LineCollection, PolyCollection
+
+    shafts, heads = [], []
+    for points in arrows:
+        shaft = points[abs(points - points[-1]) > 0.1]
+        heading = (points[-1] - shaft[-1]) / abs(points[-1] - shaft[-1])
+        head = points[-1] + heading * np.array([0, -0.14 + 0.055j, -0.14 - 0.055j])
+        shafts.append(np.column_stack([shaft.real, shaft.imag])[::-4])
+        heads.append(np.column_stack([head.real, head.imag]))
+    if arrows:
+        axes.add_collection(LineCollection(shafts, colors=colour, zorder=2, **style))
+        axes.add_collection(PolyCollection(heads, facecolors=colour, linewidths=0, zorder=2))

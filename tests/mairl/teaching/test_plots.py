@@ -8,6 +8,7 @@ import pytest
 import mairl
 from benchmarks import games
 from mairl import InputError, catalog
+from mairl.plots.responses import Side, _where_best
 
 Figure = pytest.importorskip("matplotlib.figure").Figure
 
@@ -68,6 +69,40 @@ def test_the_shading_is_where_certify_says_yes():
 
 def test_the_triangle():
     assert "(1/3, 1/3, 1/3)" in texts(drawn(catalog.rock_paper_scissors()))
+
+
+@pytest.mark.parametrize("width", [2, 3])
+def test_the_regions_of_many_actions_agree_with_brute_force(width):
+    """Small payoffs give ties, and the sliver is lost in floats."""
+    payoffs = np.random.default_rng(width).integers(-4, 5, (150, width)) + Fraction(0)
+    payoffs = np.concatenate([payoffs, payoffs + Fraction(1, 10**30) * np.eye(width, dtype=int)[0]])
+    regions = _where_best(Side("row", [], payoffs.tolist(), None))
+    corners = {point for region in regions.values() for point in region}
+    for point in corners:
+        worths = payoffs @ point
+        listed = {action for action, region in regions.items() if point in region}
+        assert listed <= set(np.flatnonzero(worths == worths.max()))
+    for point in np.random.default_rng(0).integers(0, 4, (40, width)).tolist():
+        worths = payoffs @ point
+        assert not any(point) or set(np.flatnonzero(worths == worths.max())) <= set(regions)
+
+
+def test_the_legend_stays_short_when_every_action_is_best_somewhere():
+    """Action k is best where the chance is nearest to k/50, so neighbours tie halfway."""
+    payoffs = [[k * (100 - k), -k * k] for k in range(50)]
+    axes = drawn(mairl.normal_form(payoffs, np.zeros((50, 2))))
+    assert len(axes.get_legend().texts) == 8 and labelled(axes, "44 others")
+    kinks = labelled(axes, "the best").get_xdata()[1:-1]
+    assert np.allclose(kinks, (np.arange(49) + 0.5) / 50)
+
+
+def test_the_gap_curve_gets_more_points_only_where_it_bends():
+    """With stags hunted at chance p, hares gain p(3 - 4p) and stags (1 - p)(4p - 3)."""
+    p, gap = labelled(drawn(catalog.stag_hunt(), unknown="p"), "gap").get_data()
+    fine = np.linspace(0, 1, 999)
+    truth = np.maximum(fine * (3 - 4 * fine), (1 - fine) * (4 * fine - 3))
+    assert abs(np.interp(fine, p, gap) - truth).max() < 0.001
+    assert len(labelled(drawn(catalog.matching_pennies(), unknown="q"), "gap").get_xdata()) < 35
 
 
 def test_the_gap_curve():
