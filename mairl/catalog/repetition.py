@@ -9,7 +9,8 @@ that came out, which everyone sees.
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
+from fractions import Fraction
 from itertools import product
 from typing import Any
 
@@ -19,8 +20,9 @@ from mairl.catalog.automata import ANY, BY_NAME, Action, Automaton
 from mairl.files.reader import read_problem
 from mairl.files.writer import header
 from verify.errors import InputError, TooLarge, quoted, unknown_name
+from verify.expressions import Expression
 from verify.game import Game
-from verify.numbers import is_number
+from verify.numbers import for_people, is_number
 from verify.problem import Problem
 
 MAX_CASES = 200_000  # states times joint actions, and with noise times joint actions again
@@ -46,6 +48,9 @@ def repeated(
     game = stage.game
     if not game.all_playable:
         raise InputError("stage: every action must be available")
+    _value(stage, discount, "discount")
+    if noise is not None and not 0 <= (chance := _value(stage, noise, "noise")) <= 1:
+        raise InputError(f"noise: must be a chance from 0 to 1, got {for_people(chance)}")
     seats = [_Seat(game, player, each) for player, each in enumerate(_automata(game, strategies))]
     joints = list(product(*map(range, game.action_counts)))
     following = _explore(seats, joints, 1 if noise is None else len(joints))
@@ -60,8 +65,8 @@ def repeated(
         rules.append({"actions": actions, "reward": _expected_payoffs(stage, chances)})
         for modes, after in following.items():
             terms: dict[str, list[str]] = defaultdict(list)
-            for joint, chance in chances.items():
-                terms[names[after[joint]]].append(chance)
+            for joint, text in chances.items():
+                terms[names[after[joint]]].append(text)
             row = {state: _sum(own) if len(terms) > 1 else 1 for state, own in terms.items()}
             rules.append({"state": names[modes], "actions": actions, "next": row})
     played = " against ".join(dict.fromkeys(seat.automaton.name for seat in seats))
@@ -92,7 +97,7 @@ class _Seat:
             raise InputError(f"{self.where}: `play` needs an action for each mode")
         self.play = {mode: self._named(choice) for mode, choice in automaton.play.items()}
         self.moves: dict[str, list[tuple[dict[int, int], str]]] = {mode: [] for mode in self.play}
-        for move in automaton.moves:
+        for move in automaton.moves if np.iterable(automaton.moves) else [automaton.moves]:
             if not isinstance(move, tuple | list) or len(move) != 4:
                 raise InputError(
                     f"{self.where}: a move is (mode, own action, others' action, next mode),"
@@ -100,7 +105,7 @@ class _Seat:
                 )
             mode, own, others, after = move
             for name in [after] if mode == ANY else [mode, after]:
-                if name not in self.play:
+                if not isinstance(name, Hashable) or name not in self.play:
                     raise unknown_name("mode", name, map(str, self.play), self.where)
             wanted = ((k, own if k == player else others) for k in range(game.n_players))
             pattern = {k: self._position(k, action) for k, action in wanted if action != ANY}
@@ -154,6 +159,10 @@ def _explore(seats: list[_Seat], joints: list[Joint], cost: int) -> dict[Modes, 
 def _state_names(states: list[Modes]) -> dict[Modes, str]:
     in_step = all(len(set(modes)) == 1 for modes in states)
     return {modes: "/".join(map(str, modes[:1] if in_step else modes)) for modes in states}
+
+
+def _value(stage: Problem, given: Any, where: str) -> Fraction:
+    return Expression.of(given, where, stage.definitions).evaluate(stage.parameters, where=where)
 
 
 def _as_parameter(value: Any, name: str, parameters: dict[str, Any]) -> str:

@@ -163,7 +163,12 @@ def test_named_actions_mixed_play_and_noise_over_three_actions():
         (DILEMMA, Automaton({"a": 0}, [("a", 0, 0, "b")]), {}, "unknown mode 'b'"),
         (DILEMMA, Automaton({"a": 0}, [("a", "b")]), {}, "a move is"),
         (DILEMMA, "tit-for-tat", {"discount": 1}, "below 1"),
-        (DILEMMA, "tit-for-tat", {"noise": 2}, "negative"),
+        (DILEMMA, "tit-for-tat", {"noise": 2}, "noise: must be a chance from 0 to 1, got 2"),
+        (DILEMMA, "always-defect", {"noise": "sucker - 1"}, "noise: must be a chance"),
+        (DILEMMA, "tit-for-tat", {"noise": "lots"}, "noise: unknown parameter 'lots'"),
+        (DILEMMA, "tit-for-tat", {"discount": None}, "discount: expected a number"),
+        (DILEMMA, Automaton({"a": 0}, 5), {}, "a move is"),
+        (DILEMMA, Automaton({"a": 0}, [(["a"], 0, 0, "a")]), {}, "unknown mode"),
     ],
 )
 def test_bad_input(stage, strategies, options, message):
