@@ -3,16 +3,16 @@
 The 24 altered claims are in `benchmarks/altered_claims.py`. Their peer is Hypothesis alone, on the
 same strategies and claims, with 1,000 examples and `target` on the same measure of tightness.
 A case is the exact gap and one-step gap of a standard game, compared; generation is not timed,
-except in the row that says so. Times are CPU seconds, but for the two commands.
-Nothing needs installing.
-
-Claims compute on dense tables of exact numbers, which suits the small games that they are for and
-is slower than `certify` on larger ones.
+except in the row that says so. Times are CPU seconds, but for the command.
+The cost of `--deep` is scaled up from at most 50 cases of each entry that the ledger does not
+refute. Nothing needs installing.
 """
 
+import json
+import statistics
+import subprocess
 import sys
 import time
-from fractions import Fraction
 
 import hypothesis
 from hypothesis import strategies as st
@@ -20,11 +20,12 @@ from hypothesis import strategies as st
 import mairl
 from benchmarks import games
 from benchmarks.altered_claims import ALTERED
-from benchmarks.harness import Row, command_time
-from proofs_checks import Draws, Shape, at_most, claim, probability
+from benchmarks.harness import Row
+from proofs_checks import at_most, claim
 from proofs_checks.cases import as_arguments, judge
+from proofs_checks.cli import DEEP_CASES
 from proofs_checks.ledger import CLAIMS
-from proofs_checks.strategies import problems
+from proofs_checks.search import search
 
 TITLE = "Claims on trial"
 SEEDS = range(10)
@@ -90,44 +91,31 @@ def altered():
 def cases():
     stated = claim(gap_bound)
 
-    def by_certify(problem):
-        verdict = mairl.certify(*problem)
-        return verdict.gap <= verdict.one_step_gap / (1 - problem.game.discount)
-
-    for states, count in ((3, 200), (30, 2)):
-        drawn = [
-            mairl.Problem(*games.standard(states, seed=seed).problem()) for seed in range(count)
-        ]
-        ours = best_time(lambda d=drawn: [judge(stated, as_arguments([each])) for each in d])
-        theirs = best_time(lambda d=drawn: list(map(by_certify, d)))
-        job = f"one exact case, {states} states"
-        if states == 3:
-            yield Row(job, 1000 * ours / count, "limit", 1, 1, unit="ms")
-        yield Row(job, 1000 * ours / count, "mairl.certify", 1000 * theirs / count, unit="ms")
+    drawn = [mairl.Problem(*games.standard(3, seed=seed).problem()) for seed in range(200)]
+    ours = best_time(lambda: [judge(stated, as_arguments([each])) for each in drawn])
+    yield Row("one exact case, 3 states", 1000 * ours / len(drawn), "limit", 1, 1, unit="ms")
     ours = best_time(stated.run, repeats=1)
     theirs = best_time(lambda: hypothesis_refutes(stated), repeats=1)
     yield Row("1,000 cases of a true claim, with generation", ours, "Hypothesis alone", theirs)
 
 
-def solvers():
-    for shape in (Shape((2, 2)), Shape((3, 3))):
-        stated = claim(cases=1, prove=shape)(gap_bound)
-        result, seconds = timed(stated.run)
-        yield Row(f"prove the gap bound for {shape}", seconds, note=result.status)
-    stated = claim(problems(states=3, actions=(2, 2)), cases=50, every_reward=True)(gap_bound)
-    yield Row("the gap bound for every reward of 50 three-state games", timed(stated.run)[1])
-    for draws in (14, 140):
-        coins = [Draws([Fraction(1, 2)] * 2, draws)] * 2
-        seconds = best_time(lambda c=coins: probability(lambda x, y: x[0] > y[0], *c))
-        yield Row(f"an exact probability over {(draws + 1) ** 2:,} outcomes", seconds)
+def ledger():
+    command = [sys.executable, "-m", "proofs_checks", "--no-save", "--json"]
+    start = time.perf_counter()
+    report = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+    job = f"python -m proofs_checks, all {len(CLAIMS)} claims"
+    yield Row(job, time.perf_counter() - start, "limit", 60, 1)
+    minutes = []
+    for each in (CLAIMS[e["name"]] for e in report["claims"] if e["status"] != "refuted"):
+        search(each, 1, "loads the libraries")
+        evidence, seconds = timed(lambda each=each: search(each, min(each.cases, 50), "0"))
+        minutes.append(seconds / len(evidence.outcomes) * DEEP_CASES / 60)
+    yield Row("`--deep` on the median entry, estimated", statistics.median(minutes), unit="min")
+    yield Row("`--deep` on the whole ledger, estimated", sum(minutes) / 60, unit="h")
 
 
 def rows():
     yield from refutations()
     yield from altered()
     yield from cases()
-    yield from solvers()
-    command = [sys.executable, "-m", "proofs_checks", "--no-save"]
-    yield Row("python -m proofs_checks lemma-4.3", command_time([*command, "lemma-4.3"]))
-    job = f"python -m proofs_checks, all {len(CLAIMS)} claims"
-    yield Row(job, command_time(command, repeats=1), "limit", 60, 1)
+    yield from ledger()

@@ -3,28 +3,21 @@ so that it is an equilibrium at some discounts. The peer is a SymPy script that 
 averaged tables ready-made: `Matrix.LUsolve` for the values, `cancel` for each gain, and `solveset`
 on [0, 1). It runs in its own process, after its imports, and is stopped after 40 s. A second
 script is SymPy at its best: `DomainMatrix.solve_den` over polynomials, then `Poly.intervals` to
-isolate the roots, which is less than the whole job. Explanations, pictures and commands have no
-peer, so they stand beside a floor. SymPy and matplotlib are all that this needs.
-
-A gap plot is above its floor because each of its points is a certification, and an explanation
-because it writes out exact numbers that `certify` does not need.
+isolate the roots, which is less than the whole job. SymPy is all that this needs.
 """
 
 import signal
-import sys
-import tempfile
 import time
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import mairl
 from benchmarks import games
-from benchmarks.harness import Row, best_time, command_time, isolated
+from benchmarks.harness import Row, best_time, isolated
 
-TITLE = "Formulas, explanations and pictures"
+TITLE = "Conditions as formulas"
 _CAP = 40
 
 
@@ -113,20 +106,9 @@ def _peer(work: Callable[[int], float], states: int) -> dict[str, Any]:
     return {"theirs": _CAP, "capped": True} if finished is None else finished[0]
 
 
-def _conditions(states: int, **options: Any) -> float:
-    game, policy, reward = threshold_game(states)
-    game = game.replace(start=0)
-    return best_time(
-        lambda: repr(mairl.conditions(mairl.Problem(game, policy, reward), "discount", **options))
-    )
-
-
-def _empty_picture(path: Path) -> None:
-    from matplotlib.figure import Figure
-
-    figure = Figure(figsize=(6.4, 4.6))
-    figure.add_subplot().plot([0, 1])
-    figure.savefig(path, dpi=150, bbox_inches="tight")
+def _conditions(states: int) -> float:
+    problem = threshold_game(states)
+    return best_time(lambda: repr(mairl.conditions(mairl.Problem(*problem), "discount")))
 
 
 def rows() -> Iterator[Row]:
@@ -140,53 +122,3 @@ def rows() -> Iterator[Row]:
             f"conditions, {states} states", ours[states], "SymPy DomainMatrix", target=2, **best
         )
     yield Row("conditions, 100 states", ours[100], "SymPy DomainMatrix at 30 states", **best)
-    yield Row(
-        "conditions from the start, 30 states",
-        _conditions(30, from_start=True),
-        "over all states",
-        ours[30],
-    )
-    grim, names = mairl.catalog.grim_trigger(), ["patience", "temptation", "reward", "punishment"]
-    yield Row(
-        "conditions, grim trigger in 4 unknowns",
-        best_time(lambda: repr(mairl.conditions(grim, names))),
-    )
-    for rounds in (10, 100):
-        stage, strategy = (
-            mairl.catalog.prisoners_dilemma(),
-            mairl.catalog.automata.limited_punishment(rounds),
-        )
-        seconds = best_time(
-            lambda s=stage, a=strategy: mairl.catalog.repeated(s, a, discount=0.9, noise=0.1)
-        )
-        yield Row(f"building a repeated game, {rounds} rounds of punishment, with noise", seconds)
-    for states in (10, 100, 1000):
-        problem = mairl.Problem(*games.standard(states).problem())
-        width = None if states < 1000 else 1e-9
-        floor = best_time(lambda p=problem, w=width: mairl.certify(*p, width=w))
-        seconds = best_time(lambda p=problem: mairl.explain(p).html)
-        yield Row(f"explain as HTML, {states:,} states", seconds, "certify alone", floor)
-    with tempfile.TemporaryDirectory() as folder:
-        picture, grudge = Path(folder, "picture.png"), mairl.catalog.grudge()
-        _empty_picture(picture)  # which loads matplotlib
-        floor = best_time(lambda: _empty_picture(picture))
-        for label, subject, unknown in (
-            ("states of the grudge", grudge, None),
-            ("region of the grudge", grudge, ["patience", "temptation"]),
-            ("gap of the grudge", grudge, "patience"),
-            ("gap, 100 states", threshold_game(100), "discount"),
-        ):
-            seconds = best_time(
-                lambda s=subject, u=unknown: mairl.plot(s, unknown=u, output=picture), repeats=3
-            )
-            yield Row(f"plot, {label}", seconds, "matplotlib, one line", floor)
-        mairl.save(grudge, file := Path(folder, "grudge.toml"))
-        program = [sys.executable, "-m", "mairl"]
-        for words, library in (
-            (["conditions", file, "--unknown", "patience"], "sympy"),
-            (["explain", file], "sympy"),
-            (["plot", file, "-o", picture], "matplotlib.figure"),
-        ):
-            floor = command_time([sys.executable, "-c", f"import {library}"], repeats=3)
-            seconds = command_time(program + words, repeats=3)
-            yield Row(f"`mairl {words[0]}`, the grudge", seconds, f"importing {library}", floor)
