@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -61,9 +62,11 @@ def check(certificate: Any, problem: Problem | None = None) -> Check:
         data = checker.read(certificate) if is_path else certificate
         claim = checker.check(data)
     except checker.Unreadable as error:
-        raise InputError(
-            f"{certificate if is_path else 'certificate'}: unreadable: {error}"
-        ) from None
+        place = certificate if is_path else "certificate"
+        if isinstance(error.__cause__, json.JSONDecodeError):
+            hint = "a certificate is JSON, as `mairl certify FILE --certificate OUT` writes it"
+            raise InputError(f"{place}: unreadable: {error}; {hint}") from None
+        raise InputError(f"{place}: unreadable: {error}") from None
     except checker.FalseProof as error:
         return Check(False, data["kind"], reason=str(error))
     if problem is not None and (part := _difference(data, problem)):

@@ -124,10 +124,15 @@ def _largest_entries(floats: Floats, indptr: Integers) -> Integers:
 
 
 def _bad_sum(place: str, total: Any) -> InputError:
+    shown, miss = for_people(total), abs(total - 1)
     if total == 0:
         fix = "give at least one of them"
-    elif abs(total - 1) < 0.02:
+    elif total == 100:
+        fix = "write percentages as shares of 1"
+    elif miss < 0.02:
         fix = 'write rounded ones as fractions, such as "1/3"'
+        if miss < 1e-5:  # its decimal would print as 1
+            shown = f"1 {'-' if total < 1 else '+'} {to_decimal(miss)}"
     else:
-        fix = f"{'add' if total < 1 else 'remove'} {to_decimal(abs(1 - total))}"
-    return InputError(f"{place}: the probabilities sum to {for_people(total)}, not 1; {fix}")
+        fix = f"{'add' if total < 1 else 'remove'} {to_decimal(miss)}"
+    return InputError(f"{place}: the probabilities sum to {shown}, not 1; {fix}")

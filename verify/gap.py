@@ -65,7 +65,8 @@ def certify(
 class Certifier:
     """Certifies many rewards against one game and policy, and does their shared work once."""
 
-    def __init__(self, game: Game, policy: Any, *, concept: str = "nash") -> None:
+    def __init__(self, game: Game | Problem, policy: Any = None, *, concept: str = "nash") -> None:
+        game, policy, _ = unpacked(game, policy, None)
         self.game, self.policy = game, as_policy(game, policy)
         self.concept = bellman.as_concept(concept)
         if self.concept == "nash" and isinstance(self.policy, JointPolicy):

@@ -15,7 +15,7 @@ Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 
 LIMIT = 2**62
-_LONG = 2**1000
+_LONG, _HUGE = 2**1000, 2**3000
 _BLOCK = 2**14  # entries of a temporary array that stays in the cache
 _SMALL = 48  # for this few entries Python ints cost less than checking a bound
 
@@ -50,7 +50,16 @@ def product(left: Integers, right: Integers | int) -> Integers:
     elif right.size > left.size:
         left, right = right, left
     left = widened(left, right)
+    if left.dtype == object and _looks_huge(left) and _looks_huge(right):
+        from gmpy2 import mpz  # multiplies such numbers ten times as fast
+
+        return np.asarray(np.frompyfunc(lambda a, b: int(mpz(a) * b), 2, 1)(left, right), object)
     return np.asarray(left * right, dtype=left.dtype)
+
+
+def _looks_huge(array: Integers | int) -> bool:
+    sample = array if isinstance(array, int) else array.size and array.item(array.size // 2)
+    return not -_HUGE < sample < _HUGE
 
 
 def total(left: Integers, right: Integers) -> Integers:

@@ -144,7 +144,8 @@ class Layout:
 
 def _count(count: Any, where: str) -> int:
     if not 1 <= count <= MAX_ROWS:
-        raise InputError(f"{where}: expected a count from 1 to {MAX_ROWS:,}, got {quoted(count)}")
+        kind = InputError if count < 1 else TooLarge
+        raise kind(f"{where}: expected a count from 1 to {MAX_ROWS:,}, got {quoted(count)}")
     return int(count)
 
 

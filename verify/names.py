@@ -89,9 +89,13 @@ def _as_name(name: object, where: str) -> str:
     if is_whole(name) and abs(name) < 2**63:  # type: ignore[arg-type]
         return str(name)
     if not isinstance(name, str) or not name.strip():
-        raise InputError(f"{where}: expected a name, got {quoted(name)}")
+        fix = "; as a name it needs quotes" * isinstance(name, float)
+        raise InputError(f"{where}: expected a name, got {quoted(name)}{fix}")
     if name.strip() == "*":
-        raise InputError(f"{where}: '*' stands for all names, so it cannot be one")
+        raise InputError(
+            f"{where}: write out the names here; '*' is for a rule's `state` and `actions`,"
+            " and for a policy's other states"
+        )
     if not name.isprintable() and any(unicodedata.category(each) == "Cs" for each in name):
         raise InputError(f"{where}: {quoted(name)} is not valid Unicode")
     return tidy(str(name))

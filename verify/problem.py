@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import Any
 
 from verify.errors import InputError, TooLarge, quoted, unknown_name
-from verify.expressions import MAX_NESTING, NAME, Expression
+from verify.expressions import MAX_NESTING, NAME, Constant, Expression
 from verify.game import Game
 from verify.names import tidy
 from verify.numbers import Exact, exact, for_people
@@ -64,12 +64,17 @@ class Problem:
         """The same problem with some parameters changed."""
         if not values:
             return self
-        changes = overrides(values, self.parameters, self.definitions)
-        game = self.game if self.template.game_names.isdisjoint(changes) else None
+        is_bare = "discount" not in self.parameters and "discount" not in self.definitions
+        known = self.parameters | ({"discount": self.game.discount} if is_bare else {})
+        changes, template = overrides(values, known, self.definitions), self.template
+        game = self.game if template.game_names.isdisjoint(changes) else None
         parameters = self.parameters | changes
+        if is_bare and "discount" in changes:
+            discount, game = Constant(parameters.pop("discount")), None
+            template = dataclasses.replace(template, discount=discount)
         try:
             return Problem.from_template(
-                self.template, parameters, self.definitions, title=self.title, game=game
+                template, parameters, self.definitions, title=self.title, game=game
             )
         except InputError as error:
             settings = ", ".join(f"{name} = {for_people(new)}" for name, new in changes.items())

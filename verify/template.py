@@ -86,6 +86,11 @@ class Template:
         tables = [self.policy] if isinstance(self.policy, Table) else self.policy or ()
         return frozenset().union(*(table.names for table in tables))
 
+    @cached_property
+    def names(self) -> frozenset[str]:
+        """The parameters that anything depends on."""
+        return self.game_names | self.policy_names | (self.reward or self.transitions).names
+
     def game_at(self, values: Values) -> Game:
         layout, indptr, indices = self.layout, self.indptr, self.indices
         data = self.transitions.at(values, "next")

@@ -1,7 +1,6 @@
 """The same batch in series and on two workers, which are started beforehand. Each process has one
 BLAS thread, and the results are compared. On two cores the parent process, and Dask's scheduler,
-take their time from the workers: each verdict has to be sent back and unpacked. A claim's first
-2,500 cases run alone, in case they refute it, which limits this run to 1.67x.
+take their time from the workers: each verdict has to be sent back and unpacked.
 """
 
 import importlib.util

@@ -11,7 +11,7 @@ import numpy as np
 
 from mairl.grids import GridWorld
 from mairl.solvers.responses import take_turns
-from mairl.solvers.stages import FloatGame
+from mairl.solvers.stages import StageGames
 from verify.deadline import NEVER
 from verify.problem import Problem
 
@@ -82,7 +82,7 @@ def hu_wellman_2(**parameters: Any) -> Problem:
 def _with_expert(name: str, title: str) -> Problem:
     """The agents take turns at best responses, from always taking their first move."""
     world = WORLDS[name]
-    model = FloatGame.of(world.game, world.reward)
+    model = StageGames.of(world.game, world.reward)
     first_moves = model.actions.greedy(np.zeros(model.available.shape), model.available)
     policy = take_turns(model, first_moves, NEVER, laps=20)
     assert policy is not None

@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from typing import Any
@@ -53,6 +54,9 @@ def load_problem(
     """The problem that the arguments name. `needs` may hold "policy" and "reward"."""
     path = path or arguments.file
     problem = files.load(path, **settings(arguments))
+    for name in settings(arguments).keys() & problem.parameters.keys():
+        if name not in problem.template.names:
+            print(f"mairl: note: nothing in {path} uses {quoted(name)}", file=sys.stderr)
     policy = getattr(arguments, "policy", None)
     if policy is not None and policy.lower() == "uniform":
         problem = problem.replace(policy="uniform")

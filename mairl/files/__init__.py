@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from mairl.files import syntax
-from mairl.files.disk import Location, read_text, write_atomically
+from mairl.files.disk import Location, Writer, read_text, write_atomically
 from mairl.files.reader import read_policy_document, read_problem
 from mairl.files.writer import policy_document, problem_document
 from verify.errors import InputError, quoted
@@ -36,7 +36,7 @@ def loads(text: str, format: str = "toml", /, **parameters: Any) -> Problem:
 
 
 def load_policy(path: Location, problem: Problem) -> Problem:
-    """The problem, with the policy of a TOML or JSON file that holds nothing else."""
+    """The problem, with the policy of a TOML or JSON file."""
     with _naming(path):
         if (kind := _format(path)) not in ("toml", "json"):
             raise InputError("a policy file must be .toml or .json")
@@ -51,7 +51,7 @@ def save(problem: Problem, path: Location, *, outcomes: bool = False) -> None:
         if (kind := _format(path)) == "npz":
             from mairl.files import npz
 
-            content: bytes | str = npz.write(_as_problem(problem))
+            content: Writer | str = npz.writer(_as_problem(problem))
         else:
             content = dumps(problem, kind, outcomes=outcomes)
     write_atomically(path, content)
@@ -99,7 +99,8 @@ def _as_problem(problem: object) -> Problem:
 def _format(path: Location) -> str:
     suffix = Path(path).suffix
     if suffix.lower()[1:] not in FORMATS:
-        raise InputError(f"the name must end in .toml, .json, .npz or .nfg, not {quoted(suffix)}")
+        found = f", not {quoted(suffix)}" if suffix else "; `mairl example` has games to start from"
+        raise InputError(f"the name must end in .toml, .json, .npz or .nfg{found}")
     return suffix.lower()[1:]
 
 

@@ -6,6 +6,14 @@ from typing import Any
 from verify.errors import InputError, quoted, unknown_name
 from verify.names import tidy
 
+_OTHER_WORDS = {
+    **dict.fromkeys(("next_state", "next_states", "to", "transition"), "next"),
+    **dict.fromkeys(("payoff", "payoffs", "utility"), "reward"),
+    "gamma": "discount",
+    "agents": "players",
+    "initial": "start",
+}
+
 
 def table_of(value: Any, where: str, expected: str = "a table") -> dict[str, Any]:
     """A table whose keys are the user's names."""
@@ -26,6 +34,8 @@ def fields_of(value: Any, known: Collection[str], where: str) -> dict[str, Any]:
     fields = {}
     for key, each in table_of(value, where).items():
         if key.lower() not in known:
+            if (meant := _OTHER_WORDS.get(key.lower())) in known:
+                raise InputError(f"{where}: unknown key {quoted(key)}; did you mean {meant!r}?")
             raise unknown_name("key", key, known, where)
         if key.lower() in fields:
             raise InputError(f"{where}: the key {quoted(key.lower())} appears twice")

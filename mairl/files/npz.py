@@ -7,7 +7,6 @@ header's expressions. An archive with no header is read as a user's own plain ar
 
 from __future__ import annotations
 
-import io
 import json
 import zipfile
 import zlib
@@ -17,7 +16,7 @@ import numpy as np
 
 from mairl.files import syntax
 from mairl.files.cells import fields_of, list_of, table_of
-from mairl.files.disk import Location
+from mairl.files.disk import Location, Writer
 from mairl.files.reader import require_format
 from mairl.files.writer import header
 from verify.errors import InputError, TooLarge, quoted, unknown_name
@@ -46,7 +45,7 @@ _HEADER_KEYS = (
 Arrays = dict[str, Any]
 
 
-def write(problem: Problem) -> bytes:
+def writer(problem: Problem) -> Writer:
     game, arrays = problem.game, Arrays()
     if problem.parameters:
         source: Any = problem.template
@@ -79,8 +78,7 @@ def write(problem: Problem) -> bytes:
     if not game.all_playable:
         arrays["terminal"] = game.terminal
         arrays |= {f"available_{player}": mask for player, mask in enumerate(game.available)}
-    np.savez(buffer := io.BytesIO(), **arrays)
-    return buffer.getvalue()
+    return lambda file: np.savez(file, **arrays)
 
 
 def _store(name: str, table: Rationals | Table, arrays: Arrays) -> dict[str, Any]:
@@ -158,7 +156,7 @@ def _plain(arrays: Arrays) -> Problem:
 
 
 class _Archive:
-    """An archive that `write` made, or that claims so: every array is checked before it is used."""
+    """An archive that `writer` made, or that claims so: each array is checked before use."""
 
     def __init__(self, arrays: Arrays) -> None:
         self.arrays = arrays

@@ -70,6 +70,9 @@ class Palette:
         """A row for each value, which is one name or a table of probabilities. Columns ascend."""
 
         def certain(k: int, name: Any) -> dict[str, int]:
+            if isinstance(name, list):
+                wanted = f"one {kind}, or a table of probabilities by {kind}"
+                raise InputError(f"{where(k)}: expected {wanted}, got {quoted(name)}")
             return {name if type(name) is str else names[names.position(name, kind, where(k))]: 1}
 
         tables = [v if type(v) is dict else certain(k, v) for k, v in enumerate(values)]

@@ -44,7 +44,11 @@ def read_problem(data: Any, changes: Mapping[str, Any] | None = None) -> Problem
     if not isinstance(title := document.get("title", ""), str):
         raise InputError(f"title: expected text, got {quoted(title)}")
     values, definitions = read_parameters(table_of(document.get("parameters", {}), "parameters"))
-    values |= overrides(changes or {}, values, definitions)
+    changes = dict(changes or {})
+    if "discount" in changes.keys() - values.keys() - definitions.keys():
+        discount = changes.pop("discount")
+        return read_problem(data, changes).at(discount=discount)
+    values |= overrides(changes, values, definitions)
 
     def palette() -> Palette:
         return Palette(values, definitions)
@@ -64,6 +68,8 @@ def read_problem(data: Any, changes: Mapping[str, Any] | None = None) -> Problem
 
 def read_policy_document(data: Any, problem: Problem) -> Problem:
     """The problem, with the policy that a policy file's data describes."""
+    if "players" in fields_of(data, _KEYS, "top level"):
+        return _with_policy_of(read_problem(data), problem)
     document = fields_of(data, ("format", *_POLICY_KEYS), "top level")
     require_format(document.get("format", FORMAT))
     game, values, definitions = problem.game, problem.parameters, problem.definitions
@@ -77,6 +83,15 @@ def read_policy_document(data: Any, problem: Problem) -> Problem:
         return problem.replace(policy=JointPolicy(tables) if isinstance(policy, Table) else tables)
     template = dataclasses.replace(problem.template, policy=policy)
     return Problem.from_template(template, values, definitions, title=problem.title, game=game)
+
+
+def _with_policy_of(other: Problem, problem: Problem) -> Problem:
+    for part in ("players", "states", "actions"):
+        if getattr(other.game, part) != getattr(problem.game, part):
+            raise InputError(f"its {part} are not the game's, so its policy does not fit")
+    if other.policy is None:
+        raise InputError("the key `policy` or `joint_policy` is missing")
+    return problem.replace(policy=other.policy)
 
 
 def require_format(version: Any) -> None:

@@ -6,6 +6,7 @@ tried. Programs write a rule for each case, and those rules are placed all at on
 
 from __future__ import annotations
 
+import math
 from itertools import chain, compress, repeat
 from operator import itemgetter
 from typing import Any
@@ -34,8 +35,9 @@ class Rules:
         cases = layout.n_states * layout.n_joint
         if cases * layout.n_players > MAX_ENTRIES:
             raise TooLarge(
-                f"rules: {cases:,} cases for {layout.n_players} players are more than the"
-                f" {MAX_ENTRIES:,} entries that a text file may expand to"
+                f"rules: {cases:,} cases for {layout.n_players} players need"
+                f" {cases * layout.n_players:,} rewards, more than the {MAX_ENTRIES:,}"
+                " that a text file may expand to"
             )
         self.rules = rules = _as_tables(list_of(rules, "rules", "a list of rules"))
         self.gives = {
@@ -103,19 +105,16 @@ class Rules:
     def _winners(self) -> dict[str, Integers]:
         """By key, the first rule for each case: past the last rule if there is none."""
         unset = np.where(self.layout.playable, np.int32(len(self.rules)), np.int32(_UNPLAYABLE))
-        winners, cases, matches = {key: unset.copy() for key in self.gives}, self._lone_cases(), 0
+        winners, cases = {key: unset.copy() for key in self.gives}, self._lone_cases()
         for key, table in winners.items():
             numbers = np.flatnonzero((cases >= 0) & self.gives[key]).astype(np.int32)
             np.minimum.at(table.ravel(), cases[numbers], numbers)
-        for k in np.flatnonzero(cases < 0).tolist():
-            region = self._region(k)
-            for key in self.rules[k].keys() & winners:
-                current = winners[key][region]
-                if (matches := matches + current.size) > MAX_MATCHES:
-                    raise TooLarge(
-                        f"rules: their wildcards match over {MAX_MATCHES:,} cases in all"
-                    )
-                winners[key][region] = np.minimum(current, k)
+        regions = {k: self._region(k) for k in np.flatnonzero(cases < 0).tolist()}
+        claims = [(k, key) for k in regions for key in winners if key in self.rules[k]]
+        if sum(_size(regions[k], unset.shape) for k, _ in claims) > MAX_MATCHES:
+            raise TooLarge(f"rules: their wildcards match over {MAX_MATCHES:,} cases in all")
+        for k, key in claims:
+            winners[key][regions[k]] = np.minimum(winners[key][regions[k]], k)
         return winners
 
     def _lone_cases(self) -> Integers:
@@ -169,6 +168,13 @@ def _as_tables(rules: list[Any]) -> list[dict[str, Any]]:
 
 def _are_lists(items: list[Any], length: int) -> bool:
     return set(map(type, items)) == {list} and set(map(len, items)) == {length}
+
+
+def _size(region: tuple[Any, ...], shape: tuple[int, ...]) -> int:
+    return math.prod(
+        count if isinstance(axis, slice) else getattr(axis, "size", 1)
+        for axis, count in zip(region, shape)
+    )
 
 
 def _select(given: Any, names: Names, kind: str, where: str) -> Selection:

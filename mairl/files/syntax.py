@@ -124,4 +124,8 @@ def _offending_line(text: str, error: ValueError) -> str:
         return f': {quoted(line)}; a fraction needs quotes, as in "1/3"'
     if re.search("[“”‘’]", line):
         return f": {quoted(line)}; use straight quotes"
+    if re.search(r"[=\[,:]\s*-?\.\d", line):
+        return f": {quoted(line)}; write a 0 before the point"
+    if re.search(r"[=\[,]\s*(?!true|false)[^\W\d]\w*\s*([-+*/,\]}]|$)|[.=\[,]\s*\*", line):
+        return f': {quoted(line)}; names, formulas and "*" need quotes'
     return f": {quoted(line)}" if line else ""

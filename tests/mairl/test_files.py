@@ -189,6 +189,15 @@ def test_rounded_rows_are_closed_and_the_result_says_so():
         ('"*" = { walk', '"*" = { stay', "state 'road', action 'stay': not available"),
         ('policy.warden."*" = "fine"', "", "none is given for player 'warden'"),
         ('warden."*"', "warden.road", "policy.warden: nothing is given for state 'café'"),
+        ("discount", "gamma", "did you mean 'discount'"),
+        ('next = "road"', 'next_state = "road"', "did you mean 'next'"),
+        ('next = "road"', 'next = "*"', "rule 4, next: write out the names"),
+        ('next = "road"', "next = [0, 1, 0]", "rule 4, next: expected one state, or a table"),
+        ('next = "road"', "next = { road = 50, home = 50 }", "percentages"),
+        ('next = "road"', 'next = { road = "0.9999999" }', "sum to 1 - 1e-07, not 1"),
+        ("[1, 0]", "[1, toll]", "formulas.*need quotes"),
+        ("0.25", ".25", "a 0 before the point"),
+        ('"stay", "walk", "drive"', "0.5, 1.5", "as a name it needs quotes"),
         ("warden = [", "wardn = [", "unknown player 'wardn'"),
     ],
 )
@@ -232,6 +241,33 @@ def test_an_archive_of_floats_is_closed_and_loses_its_zeros(tmp_path):
     np.savez(path, **dict(np.load(path)) | {"transitions": np.array([0, 1, 0.25, 0.7499999999])})
     rows = mairl.load(path).game.transitions
     assert (rows.indices.tolist(), rows.data) == ([1, 0, 1], [1, "1/4", "3/4"])
+
+
+def test_too_many_matches_are_refused_before_any_is_made():
+    names = [f"a{k}" for k in range(2000)]
+    rules = [{"actions": [names[k:], "*"], "reward": [k, 0]} for k in range(200, 0, -1)]
+    document = {"players": ["p", "q"], "actions": {"p": names, "q": names}, "rules": rules}
+    with pytest.raises(TooLarge, match="wildcards match"):
+        mairl.loads(json.dumps(document), "json")
+
+
+def test_the_discount_can_be_set_without_a_parameter(cli, tmp_path):
+    expected = mairl.loads(FULL, hurry=0.5, toll=3)
+    assert tuple(mairl.loads(FULL, discount=0.5, toll=3)) == tuple(expected)
+    assert mairl.Problem(*mairl.loads(FULL, toll=3)).at(discount="1/2").game == expected.game
+    (path := tmp_path / "decoy.toml").write_text(
+        changed(FULL, "toll = 2", "toll = 2, discount = 1"), "utf-8"
+    )
+    assert "nothing in" in cli("certify", path, "--set", "discount=0.1").err
+    assert cli("certify", path, "--set", "toll=1", "--set", "double=1").err == ""
+
+
+def test_a_whole_game_file_can_give_the_policy(tmp_path):
+    problem = mairl.loads(FULL)
+    mairl.save(problem.at(luck=1), path := tmp_path / "other.json")
+    assert mairl.files.load_policy(path, problem).policy == problem.at(luck=1).policy
+    with pytest.raises(InputError, match="its players are not the game's"):
+        mairl.files.load_policy(path, mairl.catalog.grudge())
 
 
 def test_a_users_own_arrays(tmp_path):

@@ -51,7 +51,7 @@ def test_rows_of_floats_are_closed_on_their_largest_entry(states):
 
 
 def test_text_is_never_closed():
-    with pytest.raises(InputError, match=r"state 's1'.*sum to 9999999999/10000000000"):
+    with pytest.raises(InputError, match=r"state 's1'.*sum to 1 - 1e-10"):
         Game([[[0.5, 0.5]], [["0.3333333333", "0.6666666666"]]], 0.5)
 
 

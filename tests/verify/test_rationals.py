@@ -76,6 +76,12 @@ def test_sparse_products(matrix, vector, columns):
         assert (sparse @ ours).tolist() == (dense @ theirs).tolist()
 
 
+def test_products_of_huge_numbers():
+    left, right = [3**3000, -(5**2000), 0], [7**2000, 1 - 2**4000, 2]
+    assert Rationals.of(left) * Rationals.of(right) == [a * b for a, b in zip(left, right)]
+    assert (Rationals.of(left) * right[0]).tolist() == [a * right[0] for a in left]
+
+
 def test_entries_at_one_place_add_up():
     data = Rationals.of(["1/2", "1/3", 5])
     matrix = SparseRows.from_entries([2, 2, 0], [1, 1, 0], data, (3, 2))
