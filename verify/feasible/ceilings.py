@@ -12,8 +12,6 @@ from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
 
-import numpy as np
-
 from verify.feasible.experts import Incentives
 from verify.feasible.system import System
 from verify.lp import Limit, Limits, Solver
@@ -39,6 +37,15 @@ class Ceilings:
         return self._reach is not None and 0 < excess <= _ROUNDING * self._reach
 
     @cached_property
+    def box(self) -> tuple[Rationals, Rationals] | None:
+        """The stated lower and upper limits, shaped like a reward, if every entry has both."""
+        space = self._system.space
+        entries = column_limits(self._system.program)[space.first : space.end]
+        if not (entries.lower.finite & entries.upper.finite).all():
+            return None
+        return entries.lower.values.reshape(space.shape), entries.upper.values.reshape(space.shape)
+
+    @cached_property
     def _solver(self) -> Solver | None:
         system, most = self._system, self._reach
         if most is None:
@@ -51,13 +58,10 @@ class Ceilings:
         """A bound on every variable, if the system has one and is large enough to gain by it."""
         system, space = self._system, self._system.space
         seats = [*system.incentives, *self._added]
-        limits = column_limits(system.program)
-        entries = limits[np.arange(space.first, space.end)]
         is_plain = system.n_columns == space.size + sum(len(each.value_columns) for each in seats)
-        is_boxed = (entries.lower.finite & entries.upper.finite).all()
-        if not (is_plain and is_boxed) or sum(len(each.states) for each in seats) < _LEAST_ROWS:
+        if not (is_plain and self.box) or sum(len(each.states) for each in seats) < _LEAST_ROWS:
             return None
-        largest = max(abs(side.values).max() for side in (entries.lower, entries.upper))
+        largest = max(abs(side).max() for side in self.box)
         return Fraction(largest / (1 - max(each.expert.game.discount for each in seats)))
 
 

@@ -4,16 +4,19 @@ The gap is convex in the reward, so it is greatest at a corner, or grows along a
 Against a fixed deviation, the gain from a state is the discounted sum of the advantages D met on
 the way, which is linear in the reward: one LP. Giving each D its own maximum M over the set bounds
 every deviation at once, so only deviations that are worth more under M than the best so far need
-their LP.
+their LP. Limits on the entries give a second bound: deviating earns the upper ones at most, and
+obeying at least the lower ones. If a sample of the M shows that to be better, the rest are spared.
 """
 
 from __future__ import annotations
 
+import heapq
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cache, partial
 
 import numpy as np
 
@@ -29,8 +32,11 @@ from verify.lp.matrices import combine_rows, ones, scatter, stack, transpose
 from verify.numbers import Exact, for_people
 from verify.rationals import Rationals
 
+Peak = Callable[[int], Fraction | float]
+
 _MOST_PARAMETERS = 3  # for which the corners are few, whatever the size of the game
 _STARTS = 3
+_SAMPLED = 6  # states
 _WORTH_A_STEP = Fraction(21, 20)  # a climb ends once a step raises the gap by less
 
 
@@ -105,21 +111,22 @@ class _Search:
         if any(own.finite.all() and not own.values.signs.any() for own in stated):
             self.high = self.low  # the set itself says that no deviation gains
             return self.low
-        peaks = [self._peak(row, cheaply=cheaply) for row in range(len(rows.states))]
-        if None in peaks:  # the gap is at least each advantage
+        choices = [np.flatnonzero(own) for own in game.available[rows.player]]
+        is_small = math.prod(map(len, choices)) * game.n_states <= effort
+        self.high, peak = self._by_limits(), cache(partial(self._peak, cheaply=cheaply))
+        if not is_small and (sample := self._sample_beyond(peak)):
+            self._climb_from(sample, peak)
+            return self.low
+        peaks = list(map(peak, range(len(rows.states))))
+        if math.inf in peaks:  # the gap is at least each advantage
             self.low, self.member = math.inf, None
             return self.low
-        actions = game.action_counts[rows.player]
-        most = Rationals.of(peaks)
+        actions, most = game.action_counts[rows.player], Rationals.of(peaks)
         table = scatter(game.n_states * actions, (rows.states * actions + rows.actions, most))
-        hopes = (Rationals.zeros(game.shape) + table.reshape(game.axis_shape(rows.player))).where(
-            game.playable
-        )
-        self.high = self.deviations.best_response(hopes)[1].max()
-        for row in np.argsort(-most.floats)[:_STARTS]:
-            self._climb(self._best_for(row).member)
-        choices = [np.flatnonzero(own) for own in game.available[rows.player]]
-        if self.low < self.high and math.prod(map(len, choices)) * game.n_states <= effort:
+        hopes = Rationals.zeros(game.shape) + table.reshape(game.axis_shape(rows.player))
+        self.high = min(self.high, self._best_values(hopes).max())
+        self._climb_from(range(len(peaks)), peak)
+        if is_small and self.low < self.high:
             for weights in self._promising(choices, most):
                 if (best := self._best(weights)).value is not None and best.value > self.low:
                     self._climb(best.member)
@@ -128,10 +135,36 @@ class _Search:
             return self.run(effort, cheaply=False)
         return self.low
 
-    def _peak(self, row: int, *, cheaply: bool) -> Fraction | None:
+    def _best_values(self, reward: Rationals) -> Rationals:
+        return self.deviations.best_response(reward.where(self.game.playable))[1]
+
+    def _by_limits(self) -> Exact | float:
+        if self.ceiling.box is None:
+            return math.inf
+        lower, upper = (side[self.rows.player] for side in self.ceiling.box)
+        obeying = bellman.evaluate(
+            self.game, self.deviations.joint, lower.where(self.game.playable)
+        )
+        gains: Exact = (self._best_values(upper) - obeying).max()
+        return gains
+
+    def _sample_beyond(self, peak: Peak) -> list[int]:
+        """Some states' rows, if earning each one's best peak for ever would be more than `high`."""
+        states, enough = np.unique(self.rows.states), self.high * (1 - self.game.discount)
+        sampled = states[:: len(states) // _SAMPLED + 1] if self.ceiling.box else []
+        groups = [np.flatnonzero(self.rows.states == state).tolist() for state in sampled]
+        is_beyond = all(max(map(peak, group)) > enough for group in groups)
+        return [row for group in groups for row in group] if is_beyond else []
+
+    def _peak(self, row: int, *, cheaply: bool) -> Fraction | float:
         """The most that one advantage can be, or a little more."""
         most = self.ceiling(self.matrix.take(np.array([row])).dense()[0]) if cheaply else None
-        return self._best_for(row).value if most is None else most
+        most = self._best_for(row).value if most is None else most
+        return math.inf if most is None else most
+
+    def _climb_from(self, rows: Iterable[int], peak: Peak) -> None:
+        for row in heapq.nlargest(_STARTS, rows, key=peak):
+            self._climb(self._best_for(row).member)
 
     def _best_for(self, row: int) -> optima.Optimum:
         return self._best(scatter(len(self.rows.states), (np.array([row]), ones(1))))

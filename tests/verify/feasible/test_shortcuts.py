@@ -100,3 +100,14 @@ def test_a_ceiling_that_stops_early_is_still_a_bound(scale):
     early = Solver(program).ceiling(cost, enough=best * Fraction(21, 20))
     assert best * Fraction(1001, 1000) < early <= best * Fraction(21, 20)
     assert Solver(program).ceiling(cost, enough=best / 2) >= best
+
+
+@pytest.mark.parametrize("terminal", [[], [2]])
+def test_the_worst_gap_is_within_the_span_of_the_rewards(terminal):
+    """With 1 <= R <= 3, a value is from 1 (one step, then the end) or else 10, up to 30."""
+    arrays = games.standard(3, (2, 2))
+    game, pure = arrays.game().replace(terminal=terminal), games.with_pure_policy(arrays).policy
+    rewards = mairl.feasible_set(game, arrays.policy, prior=priors.bounds(1, 3))
+    bracket, worst = rewards.worst_gap(pure, effort=0), rewards.worst_gap(pure).value
+    assert bracket.low <= worst <= bracket.high <= (29 if terminal else 20)
+    assert mairl.certify(game, pure, bracket.reward).gap == bracket.low
