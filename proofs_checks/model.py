@@ -30,6 +30,7 @@ from proofs_checks.arithmetic import (
 )
 from verify.errors import InputError, TooLarge
 from verify.game import Game
+from verify.integers import Mask
 from verify.play import JointPolicy
 from verify.problem import Problem
 from verify.rationals import frozen
@@ -95,24 +96,28 @@ class Model:
         return Problem(game, [rationals(own) for own in self.pi], rationals(self.R))
 
     def replace(self, *, gamma: Any = None, P: Any = None, pi: Any = None, R: Any = None) -> Model:
-        """The model with some parts changed. `R` may be anything that broadcasts to a reward."""
+        """The model with some parts changed. `R` may be anything that broadcasts to a reward.
+
+        As in a `Problem`, what is given for a terminal state or an unplayable row is ignored.
+        """
         if gamma is not None and not terms.every([number(gamma) >= 0, number(gamma) < 1]):
             raise ArithmeticError("gamma: must be at least 0 and below 1")
         if pi is not None and len(pi) != self.n:
             raise InputError(f"pi: expected a table for each of {self.n} players, got {len(pi)}")
+        reward = self.R if R is None else np.broadcast_to(array(R), self.R.shape)
         return Model(
             self.layout,
             self.gamma if gamma is None else number(gamma),
-            self.P if P is None else _laws(P, self.P, "P"),
-            self._policy if pi is None else tuple(map(_laws, pi, self.pi, ["pi"] * self.n)),
-            self.R if R is None else np.broadcast_to(array(R), self.R.shape),
+            self.P if P is None else _laws(P, self.P, self.layout.playable, "P"),
+            self._policy if pi is None else tuple(self._own(i, pi[i], "pi") for i in self.players),
+            np.where(self.layout.playable, reward, ZERO),
             self.start,
         )
 
     def deviate(self, i: int, own: Any) -> Model:
         """The model in which player i follows `own[s, a]` and the others keep to their policy."""
         if self.is_correlated:
-            joint = self.own(i, _laws(own, self.pi[i], "own")) * self.others(i)
+            joint = self.own(i, self._own(i, own, "own")) * self.others(i)
             return Model(self.layout, self.gamma, self.P, joint, self.R, self.start)
         return self.replace(pi=[own if j == i else self.pi[j] for j in self.players])
 
@@ -120,6 +125,12 @@ class Model:
         """`deviate` for each deterministic policy of player i."""
         for plan in itertools.product(*map(np.flatnonzero, self.layout.available[i])):
             yield self.deviate(i, np.eye(self.A[i], dtype=int)[list(plan)])
+
+    def _own(self, i: int, given: Any, name: str) -> Table:
+        table = _laws(given, self.pi[i], ~self.layout.terminal, name)
+        if not terms.every(chance == 0 for chance in table[~self.layout.available[i]]):
+            raise ArithmeticError(f"{name}: player {i} gives a chance to an unavailable action")
+        return table
 
     # Averages
 
@@ -278,11 +289,11 @@ def size_text(states: int, actions: Sequence[int]) -> str:
     return f"{states} state{'s' * (states > 1)}, {counts} action{'s' * (counts != '1')}"
 
 
-def _laws(given: Any, old: Table, name: str) -> Table:
-    """`given` in the shape of `old`, once each row of its last axis is a distribution."""
+def _laws(given: Any, old: Table, matters: Mask, name: str) -> Table:
+    """`old` with the rows that matter taken from `given`, once each is a distribution."""
     if given is old:
         return old
-    table = np.broadcast_to(array(given), old.shape)
+    table = np.where(matters[..., None], np.broadcast_to(array(given), old.shape), old)
     sums = table.sum(-1).flat
     if not terms.every([*(chance >= 0 for chance in table.flat), *(each == 1 for each in sums)]):
         raise ArithmeticError(f"{name}: each row must hold chances that sum to 1")

@@ -17,7 +17,7 @@ import numpy as np
 from gmpy2 import mpq
 
 from proofs_checks import terms
-from proofs_checks.arithmetic import ONE, ZERO, Table, array, fraction, number
+from proofs_checks.arithmetic import ONE, Table, array, fraction, number
 from proofs_checks.model import Model, size_text
 from proofs_checks.statements import PremiseUnmet, all_of
 from proofs_checks.terms import Algebra, Condition
@@ -108,8 +108,7 @@ def free_rewards(arguments: Sequence[Any]) -> Builder:
     """Builds the same arguments, with a variable for each entry of each model's reward."""
 
     def freed(model: Model, variable: Variable) -> Model:
-        table = _variables(variable, "R", model.R.shape)
-        return model.replace(R=np.where(model.layout.playable, table, ZERO))
+        return model.replace(R=_variables(variable, "R", model.R.shape))
 
     return lambda variable, _: [
         freed(each, variable) if isinstance(each, Model) else each for each in arguments

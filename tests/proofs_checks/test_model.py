@@ -49,6 +49,29 @@ def test_many_states(problem):
     assert (m.Q[0] == m.R[0] + m.gamma * m.P @ m.V[0]).all()
 
 
+@settings(max_examples=40)
+@given(cases.problems(**EVERYTHING))
+def test_a_changed_model_keeps_to_what_can_be_played(problem):
+    m = Model.of(problem)
+    anyhow = [np.where(m.layout.terminal[:, None], 1, own) for own in m.pi]
+    changed = m.replace(R=m.R + 1, P=array([Fraction(1, m.S)] * m.S), pi=anyhow)
+    verdict = mairl.certify(*changed.problem)
+    assert rationals(changed.V) == verdict.values and changed.gap == verdict.gap
+
+
+def test_a_constant_reward_matters_where_play_can_end():
+    """Staying pays 1 for ever, which is worth 2 at a discount of 1/2. Quitting pays 1 once."""
+    game = mairl.Game([[[0, 1], [1, 0]], [[0, 1], [0, 1]]], "1/2", terminal=[1])
+    m = Model.of(mairl.Problem(game, [[[1, 0], [1, 0]]], np.zeros((1, 2, 2))))
+    assert (m.gap, m.replace(R=1).gap) == (0, 1)
+
+
+def test_an_unavailable_action_cannot_be_played():
+    game = mairl.Game([[[1], [1]]], 0, available=[[[True, False]]])
+    with pytest.raises(ArithmeticError, match="player 0 gives a chance to an unavailable"):
+        Model.of(mairl.Problem(game, "uniform", [[[0, 0]]])).deviate(0, [[0, 1]])
+
+
 def test_the_model_game(grudge_file):
     assert Model.of(mairl.load(grudge_file, temptation=9)).gap == Fraction(60, 49)
 
