@@ -42,17 +42,17 @@ def run(arguments: Namespace) -> Report:
     return Report(document.rstrip("\n"), {"format": format, "document": document})
 
 
-def _is_certificate(path: str) -> bool:
-    """Whether it is JSON with a certificate's mark. If it is unreadable, loading says why."""
+def is_marked(path: str, key: str, value: str) -> bool:
+    """Whether it is JSON with this entry. If it is unreadable, loading says why."""
     try:
         text = read_text(path) if path.lower().endswith(".json") else ""
     except InputError:
         return False
-    return re.search(r'"format"\s*:\s*"mairl-certificate"', text) is not None
+    return re.search(rf'"{key}"\s*:\s*"{value}"', text) is not None
 
 
 def _explanation(arguments: Namespace) -> Explanation:
-    if _is_certificate(arguments.file):
+    if is_marked(arguments.file, "format", "mairl-certificate"):
         asked = ("set", "policy", "from_start", "unknown", "assume", "range", "bound")
         if any(getattr(arguments, key) for key in asked) or arguments.concept != "nash":
             raise InputError(

@@ -5,6 +5,7 @@ from typing import Any
 
 from mairl.cli import common
 from mairl.cli.conditions import add_unknowns
+from mairl.cli.explain import is_marked
 from mairl.cli.report import Report
 from mairl.plots.choosing import KINDS, plot
 from verify.errors import InputError, quoted
@@ -14,7 +15,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     common.add_file(parser, policy=True)
     add = parser.add_argument
     add("-o", "--output", metavar="OUT", required=True, help="a .png, .svg or .pdf file")
-    add("--kind", choices=KINDS, help="chosen to suit, unless given; progress reads a saved run")
+    add("--kind", choices=KINDS, help="chosen to suit the file, unless given")
     add_unknowns(parser)
     add("--over", metavar="NAME=LOW:HIGH", action="append", help="the window for an unknown")
     add("--bound", metavar="B", help="for a region: no reward is above B in size")
@@ -26,7 +27,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> Report:
     common.refuse_to_overwrite(arguments.output, arguments)
-    if arguments.kind == "progress":
+    if arguments.kind == "progress" or is_marked(arguments.file, "kind", "sampling run"):
         from mairl.sampling import load_run
 
         subject: Any = load_run(arguments.file)

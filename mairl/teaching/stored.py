@@ -35,7 +35,7 @@ def results(certificate: Any, most: int) -> tuple[list[Verdict | Optimum], int]:
     if outcome.kind in ("gap", "enclosure"):
         return [_verdict(data)], 1
     if outcome.kind != "lp":
-        raise InputError(f"a certificate of {outcome.kind} is not told; `mairl check` states it")
+        raise InputError(f"a certificate of {outcome.kind} cannot be explained; try `mairl check`")
     sets = (_feasible_set(scope, data["parameters"]) for scope in data["scopes"])
     rewards = reduce(lambda first, second: first.intersection(second, on="parameters"), sets)
     return [_answer(rewards, each["question"]) for each in data["claims"][:most]], len(

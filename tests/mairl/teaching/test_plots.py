@@ -123,9 +123,7 @@ def test_progress(cli, tmp_path):
     run = mairl.adaptive_sampling(mairl.Simulator(game, policy), epsilon=2, delta=0.1)
     assert labelled(drawn(run), "adaptive").get_xydata()[-1].tolist() == [run.samples, run.epsilon]
     run.save(tmp_path / "run.json")
-    assert (
-        cli("plot", tmp_path / "run.json", "--kind", "progress", "-o", tmp_path / "a.pdf").code == 0
-    )
+    assert cli("plot", tmp_path / "run.json", "-o", tmp_path / "a.pdf").code == 0
     assert (tmp_path / "a.pdf").read_bytes().startswith(b"%PDF")
 
 
