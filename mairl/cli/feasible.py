@@ -158,6 +158,10 @@ def _report(ranges: Ranges, problem: Problem, arguments: Namespace) -> Report:
             lines = [f"Within the assumptions, {claim} exactly when"]
         for own in ranges.values():
             lines += [f"  {own}", *(_reasons(own) if arguments.unknown else [])]
+        if arguments.temperature:
+            lines.append(
+                "These rest on rounded logarithms, met to within the slack: no certificate."
+            )
         lines += [ranges.advice] * bool(ranges.advice)
         if not arguments.unknown and (names := reward_parameters(problem)):
             lines.append(f"To use the file's own rewards, pass --unknown {' '.join(names)}.")

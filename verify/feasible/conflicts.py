@@ -140,15 +140,18 @@ def in_parameters(system: System, rows: Integers) -> list[str]:
             needs.append("")
             continue
         block, place = system.locate(row)
-        terms = reduced.advantages[block // 2][place]
-        slope, constant = terms[:count], terms[-1:]
+        gains = reduced.advantages[block // 2]
+        slope, own = (
+            gains.matrix.take(np.array([place])).dense()[0],
+            gains.limits[place : place + 1],
+        )
         if len(used := np.flatnonzero(slope.signs)):
             scale = Rationals.of([1 / slope[used[0]]])
-            own = system.program.row_limits[row : row + 1] - constant
             sides = Limits(*[own.lower * scale, own.upper * scale][:: int(scale.signs[0])])
             needs.append(f", so {inequality(system.space.formula(slope * scale), sides, 0)}")
         else:
-            needs.append(f", but it gains {for_people(constant[0])} whatever the parameters")
+            gain = system.program.row_limits.upper.values[row] - own.upper.values[0]
+            needs.append(f", but it gains {for_people(gain)} whatever the parameters")
     return needs
 
 

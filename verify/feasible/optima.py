@@ -20,7 +20,7 @@ from verify.integers import Integers
 from verify.lp import Limits, Solution
 from verify.lp.basis import Status
 from verify.lp.matrices import combine_rows, ones, scatter, selection, with_column
-from verify.numbers import Exact, for_people, to_text
+from verify.numbers import Exact, to_text
 from verify.rationals import Rationals
 
 Reasons = tuple[tuple[Condition, Exact], ...]
@@ -139,9 +139,10 @@ class Optimum:
             subject += f" of {self.system.space.formula(self.question.terms, most=3)}"
         if self.value is None:
             return f"{subject}: " + ("no bound" if self.member else "none, as the set is empty")
-        at = ", ".join(f"{name} = {for_people(value)}" for name, value in self.parameters.items())
+        shown = self.system.shown
+        at = ", ".join(f"{name} = {shown(value)}" for name, value in self.parameters.items())
         lines = [
-            f"{subject}: {for_people(self.value)}",
+            "a member" if subject == "member" else f"{subject}: {shown(self.value)}",
             at and f"  at {at}",
             self.note and f"  {self.note}",
         ]

@@ -16,7 +16,7 @@ from verify.feasible.space import Block, Columns, Condition, rows_of, snapshot
 from verify.feasible.system import System
 from verify.lp import Limits, Solver
 from verify.names import listed
-from verify.numbers import Exact, for_people
+from verify.numbers import Exact
 from verify.rationals import Rationals
 
 _MOST_SHOWN = 20
@@ -79,7 +79,7 @@ class Range:
         return tuple(self) == tuple(other) and self.empty == getattr(other, "empty", False)
 
     def __repr__(self) -> str:
-        low, high = (None if end is None else for_people(end) for end in self)
+        low, high = (None if end is None else self.system.shown(end) for end in self)
         if self.empty:
             return f"{self.name} has no value, as the set is empty"
         if low is None:
@@ -157,6 +157,11 @@ def _cause(system: System, trivial: list[Range]) -> str:
             " unknown."
         )
     if _admits_constants(system):
+        if any(rows.expert.game.terminal.any() for rows in system.incentives):
+            return (  # where play can end, a constant is a reason to hurry or to linger
+                "A reward of 0 makes every policy an equilibrium, and scaling changes no incentive."
+                " To narrow the ranges, fix some rewards that are not 0, or add a prior."
+            )
         return (
             "A constant reward makes every policy an equilibrium, and adding a constant or scaling"
             " changes no incentive. To narrow the ranges, fix two rewards that differ, add a prior,"

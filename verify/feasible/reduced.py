@@ -7,6 +7,7 @@ certificate: those come from the full system, when they are asked for.
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -32,7 +33,10 @@ class Reduced:
         self._system, count = system, len(system.space.parameters)
         helpers = np.arange(system.incentives[-1].value_columns[-1] + 1, system.n_columns)
         self._kept = np.append(np.arange(count), helpers)
-        self.is_small = len(self._kept) <= _MOST_COLUMNS
+
+    @property
+    def is_small(self) -> bool:
+        return len(self._kept) <= _MOST_COLUMNS
 
     def maximize(self, objective: Rationals) -> Solution:
         """For an objective that has no V in it. The answer is to be read with `vector`."""
@@ -64,21 +68,23 @@ class Reduced:
         return stack([rows_of(system.n_columns, *terms)], one + 1)
 
     @cached_property
-    def advantages(self) -> list[Rationals]:
-        """For each player of each expert, its advantages as a dense table [row, column]."""
-        found = []
+    def advantages(self) -> list[Block]:
+        """For each player of each expert, its advantage rows in terms of the parameters alone."""
+        found, count = [], len(self._system.space.parameters)
         for rows in self._system.incentives:
-            values, gains = rows.values.matrix, rows.advantages.matrix
+            values, block = rows.values.matrix, rows.advantages
             on_v = int(rows.value_columns[0]), len(rows.value_columns)
-            minus_v = linear.solve(column_range(values, *on_v), product(values, self._lift).dense())
-            found.append(product(gains, self._lift).dense() - column_range(gains, *on_v) @ minus_v)
+            now, gains = (product(each, self._lift).dense() for each in (values, block.matrix))
+            minus_v = linear.solve(column_range(values, *on_v), now)
+            table = gains - column_range(block.matrix, *on_v) @ minus_v
+            matrix = SparseRows.from_dense(table[:, :count])
+            found.append(replace(block, matrix=matrix, limits=block.limits - table[:, -1]))
         return found
 
     @cached_property
     def _solver(self) -> Solver:
         system, one = self._system, len(self._kept)
-        pairs = zip(self.advantages, (rows.advantages for rows in system.incentives))
-        parts = [(SparseRows.from_dense(table), block) for table, block in pairs]
+        parts = [(stack([block.matrix], one + 1), block) for block in self.advantages]
         parts += [(product(block.matrix, self._lift), block) for block in system.others]
         matrix = stack([side for part in parts for side in _at_most_zero(*part)], one + 1)
         m = matrix.shape[0]

@@ -115,10 +115,11 @@ class FeasibleSet:
 
     def membership(self, reward: Any) -> Membership:
         """Whether the reward is in the set, and if not, which conditions it breaks."""
-        return conflicts.membership(self.system, self.system.space.table(reward, "reward"))
+        table = reward.reward if isinstance(reward, Member | Optimum) else reward
+        return conflicts.membership(self.system, self.system.space.table(table, "reward"))
 
     def __contains__(self, reward: Any) -> bool:
-        return self.membership(reward.reward if isinstance(reward, Member) else reward).holds
+        return self.membership(reward).holds
 
     @property
     def is_empty(self) -> bool:

@@ -38,6 +38,7 @@ from verify.lp.matrices import (
     stack,
 )
 from verify.names import listed
+from verify.numbers import for_people, to_decimal
 from verify.rationals import Rationals
 from verify.sparse import SparseRows
 
@@ -198,10 +199,14 @@ class System:
     def is_exact(self) -> bool:
         return all(expert.is_exact for scope in self.scopes for expert in scope.experts)
 
+    def shown(self, number: Fraction) -> str:
+        """An answer for people. Where it rests on rounded logarithms, its fraction is noise."""
+        return for_people(number) if self.is_exact else to_decimal(number, 12)
+
     @property
     def has_helpers(self) -> bool:
         """Whether a norm has added columns that the reward does not settle."""
-        return self.n_columns > self.incentives[-1].value_columns[-1] + 1
+        return bool(self.n_columns > self.incentives[-1].value_columns[-1] + 1)
 
     @cached_property
     def has_origin(self) -> bool:

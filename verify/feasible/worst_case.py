@@ -151,7 +151,7 @@ class _Search:
     def _sample_beyond(self, peak: Peak) -> list[int]:
         """Some states' rows, if earning each one's best peak for ever would be more than `high`."""
         states, enough = np.unique(self.rows.states), self.high * (1 - self.game.discount)
-        sampled = states[:: len(states) // _SAMPLED + 1] if self.ceiling.box else []
+        sampled = states[:: len(states) // _SAMPLED + 1] if self.ceiling.box else states[:0]
         groups = [np.flatnonzero(self.rows.states == state).tolist() for state in sampled]
         is_beyond = all(max(map(peak, group)) > enough for group in groups)
         return [row for group in groups for row in group] if is_beyond else []

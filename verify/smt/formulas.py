@@ -1,7 +1,8 @@
 """Feasible sets joined by "and", "or" and "not", over one reward and shared parameters.
 
 Each set has values V of its own. The reward settles them, so their equations are asserted outright
-and only the conditions stand under the connectives.
+and only the conditions stand under the connectives. z3 is slow at such equations, so for a search
+they are solved beforehand wherever a few parameters settle the reward. Exported text keeps them.
 """
 
 from __future__ import annotations
@@ -82,7 +83,7 @@ class Formula:
         """An exact reward that satisfies the formula. `time_limit` is in seconds."""
         import z3
 
-        encoding, context = _Encoding(self), z3.Context()
+        encoding, context = _Encoding(self, solved=True), z3.Context()
         solver = z3.SolverFor("QF_LRA", ctx=context)
         if (seconds := read_seconds(time_limit)) is not None:
             solver.set("timeout", min(max(int(seconds * 1000), 1), 2**31))
@@ -117,8 +118,8 @@ def _as_formula(given: Any) -> Formula:
 
 
 class _Encoding:
-    def __init__(self, formula: Formula) -> None:
-        sets = list(formula.sets())
+    def __init__(self, formula: Formula, *, solved: bool = False) -> None:
+        sets, self.solved = list(formula.sets()), solved
         settled = {
             name for system, _, required in sets if required for name in system.space.parameters
         }
@@ -166,11 +167,16 @@ class _Encoding:
         self.declarations += map(text.declaration, own)
         symbols = [f"p{self.space.parameters.index(name)}" for name in space.parameters]
         symbols += self.symbols[self.space.first :] + own
-        for rows in system.incentives:
-            self.claims += _rows(rows.values, symbols)
+        if self.solved and system.reduced and system.reduced.is_small:
+            conditions = system.reduced.advantages
+        else:
+            conditions = [rows.advantages for rows in system.incentives]
+            self.claims += [
+                row for each in system.incentives for row in _rows(each.values, symbols)
+            ]
         # The first of the other blocks zeroes entries that this set never reads.
-        conditions = [*(rows.advantages for rows in system.incentives), *system.others[1:]]
-        return text.all_of(claim for block in conditions for claim in _rows(block, symbols))
+        blocks = [*conditions, *system.others[1:]]
+        return text.all_of(claim for block in blocks for claim in _rows(block, symbols))
 
 
 def _rows(block: Block, symbols: list[str]) -> Iterator[str]:

@@ -43,3 +43,11 @@ def test_the_true_reward_is_recovered(concept, other):
 def test_an_action_that_is_never_played_is_named(grudge_file):
     with pytest.raises(mairl.InputError, match="'row' never plays 'defect' in state 'trust'"):
         feasible_set(mairl.load(grudge_file), concept="logit", temperature=1)
+
+
+def test_rounded_answers_print_as_decimals():
+    """At temperature 1, odds of 2 to 1 mean a difference of ln 2 = 0.69314718."""
+    game = mairl.Game.simultaneous([2])
+    rewards = feasible_set(game, [["2/3", "1/3"]], concept="logit", temperature=1)
+    text = repr(rewards.range({(0, (0,)): 1, (0, (1,)): -1}))
+    assert text.startswith("0.6931471") and "/" not in text and "digits" not in text

@@ -229,3 +229,11 @@ def test_samples_are_distinct_members_fixed_by_the_seed(grudge, bound):
     rewards.max_margin(total=True)
     assert members == rewards.sample(5, seed=3) != rewards.sample(5, seed=4)
     assert len({repr(each) for each in members}) == 5
+
+
+def test_advice_does_not_call_constants_harmless_where_play_can_end():
+    """Staying earns 1/(1-γ) times a constant, and leaving earns it once."""
+    game = mairl.Game([[[1, 0], [0, 1]], [[0, 1], [0, 1]]], "1/2", terminal=[1])
+    rewards = feasible_set(game, [[[1, 0], [1, 0]]], bound=1)
+    assert [[[-1, -1], [0, 0]]] not in rewards and rewards.any_member() in rewards
+    assert "A reward of 0 makes" in rewards.range((0, 0, (1,))).advice

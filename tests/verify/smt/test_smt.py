@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import mairl
+from benchmarks import games
 from mairl.feasible import feasible_set, nash_smtlib, priors
 from proofs_checks import strategies as cases
 
@@ -103,3 +104,12 @@ def test_names_stay_text():
     game = mairl.Game.simultaneous({"a|b": ["x\n(assert false)", "é)"]})
     assert by_cvc5(feasible_set(game, "uniform").smtlib()) == "sat"
     assert by_cvc5(nash_smtlib(game, "uniform", [[10**5000] * 2])) == "sat"
+
+
+def test_a_search_over_parameters_agrees_with_their_ranges():
+    problem = games.standard(4).parametric()
+    wide, narrow = (feasible_set(problem, unknown="bonus", slack=each) for each in (30, 10))
+    bonus = (wide & ~narrow).find().parameters["bonus"]
+    (low, high), (inner_low, inner_high) = wide.range("bonus"), narrow.range("bonus")
+    assert low <= bonus < inner_low or inner_high < bonus <= high
+    assert not (narrow & ~wide).find()
