@@ -4,20 +4,14 @@ Experts have random supports, and |R| <= 1. Our time runs from float arrays to t
 its reward. Peers get the smallest LP that we know (equations on the supports, integer rows, bounds
 on columns), already written. SoPlex and QSopt-ex are timed as commands, and must report our value.
 HiGHS is timed in floats at the best of simplex with and without presolve and interior point.
-No peer answers the other questions, so they stand beside that float LP as a floor.
 
 To install the peers: `micromamba install -c conda-forge soplex` and `apt-get install qsopt-ex`.
 Both `soplex` and `esolver` must be on the PATH.
-
-Those more than 3x from that floor do more than it. Each LP is built and proven in exact numbers,
-which is most of the cost in small games. Ranges, conflicts, dimensions, random members, the 2-norm
-and the worst gap take many LPs each, and the other norms add a column or two for every entry.
 """
 
 import re
 import shutil
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -30,7 +24,7 @@ import numpy as np
 
 import mairl
 from benchmarks import games
-from benchmarks.harness import Row, best_time, command_time, isolated
+from benchmarks.harness import Row, best_time, isolated
 from mairl.feasible import priors
 from verify.lp import Solver
 from verify.lp.solver import integer_rows
@@ -179,55 +173,6 @@ def solve_and_check(states: int) -> tuple[float, float]:
     return solved - start, time.perf_counter() - solved
 
 
-def questions(states: int) -> Iterator[Row]:
-    """Each question from a new set, beside one float LP over the same set."""
-    arrays, weights = job(states)
-    game, reward, pure = arrays.game(), arrays.reward, games.with_pure_policy(arrays).policy
-    features = [priors.features(np.random.default_rng(0).integers(-3, 4, (8, *weights.shape)))]
-    floor = highs_time(optimum(arrays, weights).value, *peers_program(arrays, weights))
-
-    def rewards(policy: Any = arrays.policy, **options: Any) -> Any:
-        return mairl.feasible_set(game, policy, **options)
-
-    asked = {
-        "membership": lambda: reward in rewards(),
-        "optimum, zero-sum": lambda: rewards(bound=1, prior="zero-sum").maximize(weights),
-        "optimum, correlated": lambda: rewards(bound=1, concept="correlated").maximize(weights),
-        "ranges of 8 feature weights": lambda: rewards(pure, prior=features, slack=1).ranges(),
-        "conflict with a known reward": lambda: rewards(prior=priors.known(reward)).conflict(),
-        "least slack": lambda: rewards(prior=priors.known(reward)).least_slack(),
-        "maximum margin": lambda: rewards(bound=1).max_margin(),
-        "nearest, 1-norm": lambda: rewards().nearest(reward, norm=1),
-        "nearest, 2-norm": lambda: rewards().nearest(reward, norm=2),
-        "nearest, inf-norm": lambda: rewards().nearest(reward, norm="inf"),
-        "dimension": lambda: rewards(bound=1).dimension,
-        "5 random members": lambda: rewards(bound=1).sample(5),
-        "LP file": lambda: rewards(bound=1).to_pulp().dumps(),
-    }
-    for name, work in asked.items():
-        ours = best_time(work, repeats=3, budget=1)
-        yield Row(f"{name}, {states} states", ours, "one float LP", floor)
-
-
-def comparisons(states: int) -> Iterator[Row]:
-    """These take an LP for each condition."""
-    arrays, weights = job(states)
-    game, pure = arrays.game(), games.with_pure_policy(arrays).policy
-    floor = highs_time(optimum(arrays, weights).value, *peers_program(arrays, weights)) * 8 * states
-
-    def rewards(where: Any = game, slack: int = 0) -> Any:
-        return mairl.feasible_set(where, arrays.policy, bound=1, slack=slack)
-
-    other = game.replace(discount="89/100")  # in the same game, inclusion would need no LP
-
-    for name, work in (
-        ("inclusion", lambda: rewards().issubset(rewards(other, 1))),
-        ("worst gap", lambda: rewards().worst_gap(pure)),
-    ):
-        ours = best_time(work, repeats=3, budget=1)
-        yield Row(f"{name}, {states} states", ours, "a float LP per condition", floor)
-
-
 def rows() -> Iterator[Row]:
     yield from against_peers("certified optimum, 72 states", *job(72), 2, None)
     yield from against_peers("certified optimum, 300 states", *job(300), 10, 1 / 3)
@@ -240,14 +185,5 @@ def rows() -> Iterator[Row]:
     assert measured is not None, "1,000 states took over two minutes"
     (solving, checking), gigabytes = measured
     yield Row("certified optimum, 1,000 states", solving)
-    yield Row("writing and checking its certificate", checking)
+    yield Row("writing and checking its certificate", checking, "solving", solving)
     yield Row("peak memory of both", gigabytes, "limit", 4, 1, unit="GB")
-    for measure, sizes in ((questions, (15, 150)), (comparisons, (3, 30))):
-        for states in sizes:
-            yield from measure(states)
-    grudge = Path(__file__).parents[2] / "examples" / "grudge.toml"
-    ours = command_time(
-        [sys.executable, "-m", "mairl", "feasible", grudge, "--unknown", "temptation"]
-    )
-    floor = command_time([sys.executable, "-c", "import numpy"])
-    yield Row("`mairl feasible` on the grudge game", ours, "importing NumPy", floor)
