@@ -78,6 +78,7 @@ def equilibria(
     (3, True, [[Fraction(3, 5), Fraction(2, 5)]])
     """
     reward, concept = as_reward(game, reward), as_concept(concept)
+    _ = reward.numerators  # reads floats exactly once, and not again for each slice
     temperature = None if temperature is None else above_zero(temperature, "temperature")
     given = {"objective": objective, "temperature": temperature}
     given |= {"episodes": episodes, "rule": rule, "recency": recency}

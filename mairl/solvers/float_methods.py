@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from dataclasses import replace
 from itertools import islice
 
 from mairl.solvers.search import Search
@@ -14,17 +13,16 @@ MAX_CANDIDATES = 20
 
 
 def path(search: Search) -> None:
+    from mairl.solvers.narrowing import among_few_actions
     from mairl.solvers.penalties import softened
 
     if (milder := softened(search.game, search.reward)) is not None:
-        half = search.deadline.share(0.5)
-        trial = replace(search, reward=milder, deadline=half, limit=None, found={}, attempt=None)
-        trial.on_found = lambda: None
+        trial = search.trial(search.game, milder, share=0.5)
         with suppress(OutOfTime):
-            _follow_path(trial)
+            among_few_actions(trial, _follow_path)
         if any(search.keep_if_close(search.enclose(e.policy)) for e in trial.found.values()):
             return
-    _follow_path(search)
+    among_few_actions(search, _follow_path)
 
 
 def _follow_path(search: Search) -> None:
@@ -40,14 +38,20 @@ def _follow_path(search: Search) -> None:
 
 
 def shapley(search: Search) -> None:
-    from mairl.solvers import shapley as iteration
-    from mairl.solvers.polish import polished
+    from mairl.solvers.narrowing import among_few_actions
 
     if not search.is_zero_sum:
         raise InputError(
             "method: 'shapley' needs two players whose rewards are opposed, and these are not;"
             " use 'path'"
         )
+    among_few_actions(search, _iterate_shapley)
+
+
+def _iterate_shapley(search: Search) -> None:
+    from mairl.solvers import shapley as iteration
+    from mairl.solvers.polish import polished
+
     result = iteration.shapley(search.game, search.standard.floats, deadline=search.deadline)
     search.keep_if_close(polished(search, result.policy))
 

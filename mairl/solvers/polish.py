@@ -39,7 +39,7 @@ def polished(search: Search, policy: FloatPolicy) -> Equilibrium:
     tables = rational_policy(tuple(policy))
     values = near_values(search.game, tables, search.standard)
     for guess in _simple_guesses(model, tables, values):
-        if exact := _if_exact(search, guess):
+        if exact := proven_exact(search, guess):
             return exact
     best = search.enclose(tables)
     is_small = sum(int(own.signs.sum()) - len(own) for own in tables) <= FEW_CHOICES
@@ -51,7 +51,7 @@ def polished(search: Search, policy: FloatPolicy) -> Equilibrium:
             best = min(best, search.enclose(finer), key=lambda each: each.gap)
         if best.gap <= search.target and (error <= FINE_ERROR or not is_small):
             simple = _simple(finer, error) if is_small else None
-            return (simple and _if_exact(search, simple)) or best
+            return (simple and proven_exact(search, simple)) or best
     return best
 
 
@@ -59,7 +59,7 @@ def as_learned(search: Search, policy: FloatPolicy) -> Equilibrium:
     """The policy itself, with its probabilities read as simple fractions if they all are."""
     tables = rational_policy(tuple(policy))
     simple = _simple(tables, FLOAT_ERROR)
-    return (simple and _if_exact(search, simple)) or search.enclose(simple or tables)
+    return (simple and proven_exact(search, simple)) or search.enclose(simple or tables)
 
 
 def _simple(tables: Tables, error: Fraction) -> Tables | None:
@@ -91,7 +91,8 @@ def _simple_guesses(model: StageGames, tables: Tables, values: Rationals) -> Ite
         yield simple
 
 
-def _if_exact(search: Search, tables: Tables) -> Equilibrium | None:
+def proven_exact(search: Search, tables: Tables) -> Equilibrium | None:
+    """The policy, if its gap is 0; or, in a game too large to tell, if it meets the target."""
     close = search.enclose(tables)
     if close.exact or close.verdict.bounds[0] > 0:
         return close if close.exact else None

@@ -93,6 +93,11 @@ class Search:
             self.game, policy, self.reward, epsilon=self.epsilon, concept=self.concept, width=width
         )
 
+    def trial(self, game: Game, reward: Rationals, *, share: float = 1) -> Search:
+        """A search in a stand-in game, with this share of the time that is left."""
+        deadline = self.deadline.share(share)
+        return Search(game, reward, self.concept, self.epsilon, None, self.seed, deadline, {})
+
     def keep(self, key: Hashable, equilibrium: Equilibrium) -> None:
         self.found[key] = equilibrium
         self.on_found()

@@ -30,11 +30,14 @@ class OneShot:
         supports = [np.flatnonzero(weights[0]) for weights, _ in mixes]
         weights = [own[0, used].astype(object) for (own, _), used in zip(mixes, supports)]
         totals, payoffs = [total for _, total in mixes], []
-        for player, (table, choices) in enumerate(zip(self._tables, self._open)):
+        for player, choices in enumerate(self._open):
+            table = self._tables[player]
             if min(weights[player], default=0) <= 0 or sum(weights[player]) != totals[player]:
                 return None
             others = [k for k in range(len(mixes)) if k != player]
-            earned = table[np.ix_(choices, *(supports[k] for k in others))].astype(object)
+            for axis, k in enumerate(others, 1):
+                table = table.take(supports[k], axis)
+            earned = table[choices].astype(object)
             for k in reversed(others):
                 earned = earned @ weights[k]
             best = earned.max()

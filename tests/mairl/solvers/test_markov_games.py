@@ -16,7 +16,8 @@ from mairl.solvers.logit import logit
 from mairl.solvers.logit_curves import MarkovCurve
 from mairl.solvers.path import follow, stationary_candidates
 from mairl.solvers.shapley import shapley
-from mairl.solvers.stages import StageGames
+from mairl.solvers.stages import Actions, StageGames
+from mairl.solvers.sweeps import _by_pivoting
 from proofs_checks import strategies as cases
 from verify.deadline import NEVER, Deadline, OutOfTime
 
@@ -61,14 +62,16 @@ def test_the_curve_alone_reaches_an_equilibrium(seed):
 @pytest.mark.parametrize(
     "arrays",
     [
-        games.standard(72),
+        games.standard(160),
         games.standard(10, (2, 3, 2)),
         games.standard(20, discount=Fraction(999, 1000)),
         games.standard(20, successors=1, discount=Fraction(99, 100)),
         games.standard(1, (4, 4, 4, 4), discount=Fraction(0)),
         games.with_unrounded_floats(games.standard(12)),
         games.with_ties(games.standard(20)),
-        games.chain(30),
+        games.chain(400),
+        games.grid(7),
+        games.standard(3, (150, 3)),
     ],
 )
 def test_path_following_proves_a_tiny_gap(arrays):
@@ -82,6 +85,37 @@ def test_path_following_proves_a_tiny_gap(arrays):
 def test_path_following_on_small_games_full_of_ties(problem):
     [found] = mairl.equilibria(problem.game, problem.reward, method="path")
     assert mairl.certify(problem.game, found.policy, problem.reward).gap <= 1e-9
+
+
+@pytest.mark.parametrize("spread", [2, 1000])
+def test_pivoting_in_a_batch_ends_at_equilibria(spread):
+    rng = np.random.default_rng(spread)
+    payoffs, available = (
+        rng.integers(spread, size=(300, 2, 3, 5)) / spread,
+        rng.random((300, 8)) < 0.8,
+    )
+    available[:, [1, 4]] = True
+    policy = _by_pivoting(Actions([3, 5]), available, payoffs, rng)
+    x, y = policy[:, :3], policy[:, 3:]
+    worth = np.einsum("sab,sb->sa", payoffs[:, 0], y), np.einsum("sab,sa->sb", payoffs[:, 1], x)
+    assert not policy[~available].any() and policy.min() == 0
+    for mix, own, is_open in zip((x, y), worth, np.split(available, [3], axis=1)):
+        assert mix.sum(axis=1) == pytest.approx(1)
+        assert np.vecdot(mix, own) == pytest.approx(np.where(is_open, own, -1).max(axis=1))
+
+
+@pytest.mark.parametrize("method", ["path", "shapley"])
+def test_many_actions_are_opened_a_few_at_a_time(method):
+    """Some actions are closed, and the last state ends play."""
+    arrays, rng = games.standard(4, (200, 3)), np.random.default_rng(0)
+    available = [rng.random((4, 200)) < 0.7, np.ones((4, 3), bool)]
+    game, reward = arrays.game().replace(available=available, terminal=[3]), opposed(arrays.reward)
+    found = mairl.equilibria(game, reward, method=method)
+    assert mairl.certify(game, found[0].policy, reward).gap <= 1e-9
+    values = np.array([float(low) for low, _ in found.value])
+    stages = reward[0] + 0.9 * dense(game) @ values
+    solved = [matrix_value(stages[s, available[0][s]]) for s in range(3)]
+    assert [*solved, 0] == pytest.approx(values, abs=1e-7)
 
 
 def test_units_do_not_change_the_answer():
