@@ -9,6 +9,7 @@ choice made here and discusses the results.
 import argparse
 import csv
 import io
+import operator
 import os
 import sys
 from concurrent.futures import ProcessPoolExecutor
@@ -71,6 +72,26 @@ def prior_features(world):
     return {name: world.features[name] for name in [*names, "collision"]}
 
 
+def wrong_priors(world):
+    """Features of which the true reward is no weighted sum."""
+    right, cells = prior_features(world), np.arange(world.width * world.height)
+    board = cells.reshape(world.height, world.width)
+    lines = {
+        f"{kind} {number}": sum(right[f"cell {cell}"] for cell in line)
+        for kind, each in (("row", board), ("column", board.T))
+        for number, line in enumerate(each)
+    }
+
+    def without(*names):
+        return {name: table for name, table in right.items() if name not in names}
+
+    return {
+        "prior without collisions": without("collision"),
+        "prior of rows and columns": {**lines, "collision": right["collision"]},
+        "prior without the goal cells": without(*(f"cell {cell}" for (cell,) in world.goals)),
+    }
+
+
 def sample(world, expert, samples, seed):
     """Uniform sampling, stopped after `samples` queries. Each also shows the expert's action.
 
@@ -106,6 +127,19 @@ def judge(world, clone, rewards, *, afresh=False):
     return results
 
 
+def judge_wrong_priors(counts, clone):
+    """As `judge`, by environment, for the rewards that the wrong priors recover."""
+    results = {environment: {} for environment in ENVIRONMENTS}
+    priors = {environment: wrong_priors(world) for environment, world in ENVIRONMENTS.items()}
+    for method, features in priors["original"].items():
+        reward = robust_margins([Demonstration.from_counts(counts, features)])
+        for environment, world in ENVIRONMENTS.items():
+            options = {"features": priors[environment][method], "habit": clone, "timeout": None}
+            moved = transfer(world.game, reward, world.reward, **options)
+            results[environment][method] = moved.policy, moved.verdict
+    return results
+
+
 def gaps(verdict):
     return {"gap": float(verdict.start_gap), "gap_all_states": float(verdict.perfect_gap)}
 
@@ -115,9 +149,11 @@ def transfer_run(size, seed):
     source, rows, paths = ENVIRONMENTS["original"], [], {}
     expert, learner = learn_expert(source, np.random.default_rng([seed, 0]))
     for samples in size.samples:
-        clone, rewards = recover(source, sample(source, expert, samples, seed), seed)
+        counts, is_last = sample(source, expert, samples, seed), samples == size.samples[-1]
+        clone, rewards = recover(source, counts, seed)
+        wrong = judge_wrong_priors(counts, clone) if is_last else {}
         for environment, world in ENVIRONMENTS.items():
-            results = judge(world, clone, rewards, afresh=samples == size.samples[-1])
+            results = judge(world, clone, rewards, afresh=is_last) | wrong.get(environment, {})
             for method, (policy, verdict) in results.items():
                 key = {"environment": environment, "method": method, "samples": samples}
                 rows.append({**key, "seed": seed, **gaps(verdict), "expert": learner})
@@ -174,26 +210,32 @@ def write_csv(path, rows, columns=None):
     write_atomically(path, text.getvalue())
 
 
+def measure(size, seed, executor=None):
+    """Every seed and layout, as jobs on any executor: rows by table, and policies by seed."""
+    seeds = range(seed, seed + size.seeds)
+    jobs = [partial(kind, size, each) for kind in (transfer_run, bounds_run) for each in seeds]
+    jobs += [partial(layout_run, seed, number) for number in range(size.layouts)]
+    results = run_all(operator.call, jobs, executor, description="runs")
+    details, policies = zip(*results[: size.seeds])
+    bounds, layouts = results[size.seeds : 2 * size.seeds], results[2 * size.seeds :]
+    tables = {"details": details, "bounds": bounds, "layouts": layouts}
+    rows = {name: [row for part in parts for row in part] for name, parts in tables.items()}
+    return rows, dict(zip(seeds, policies))
+
+
 def run(out, size, seed, executor=None):
     import grid_transfer_report as report
 
-    seeds = range(seed, seed + size.seeds)
-    runs = run_all(partial(transfer_run, size), seeds, executor, description="transfer")
-    bounds = run_all(partial(bounds_run, size), seeds, executor, description="bounds")
-    layouts = run_all(
-        partial(layout_run, seed), range(size.layouts), executor, description="layouts"
-    )
-    details = [row for rows, _ in runs for row in rows]
-    bounds, layouts = ([row for rows in each for row in rows] for each in (bounds, layouts))
+    tables, policies = measure(size, seed, executor)
+    details = tables["details"]
     main_rows = [row for row in details if row["method"] in report.METHODS]
     write_csv(out / "transfer.csv", main_rows, ["environment", "method", "samples", "seed", "gap"])
-    for name, rows in {"details": details, "bounds": bounds, "layouts": layouts}.items():
+    for name, rows in tables.items():
         write_csv(out / f"{name}.csv", rows)
     report.gap_figure(main_rows, out / "gaps.png")
-    policies = {each: paths for each, (_, paths) in zip(seeds, runs)}
     report.path_figure(ENVIRONMENTS, policies, details, out / "paths.png")
-    report.bound_figure(bounds, out / "bounds.png")
-    print(report.summary(details, layouts))
+    report.bound_figure(tables["bounds"], out / "bounds.png")
+    print(report.summary(details, tables["layouts"]))
 
 
 def main():

@@ -131,3 +131,19 @@ def test_a_world_survives_pickling_and_a_file(tmp_path):
 def test_bad_arguments_are_named(changes, message):
     with pytest.raises(mairl.InputError, match=message):
         WORLDS["grid"].replace(**changes)
+
+
+def test_an_agent_that_is_shut_in_stays_put_even_where_edges_are_forbidden():
+    world = GridWorld(3, 1, [0], [2], obstacles=[1], edges="forbid")
+    assert world.paths("uniform") == [[0]]
+    assert world.game.transitions.floats[:4].toarray().tolist() == [[1, 0, 0]] * 4
+
+
+def test_slips_of_the_pen_are_named():
+    world = GridWorld(3, 1, [0], [2])
+    with pytest.raises(mairl.InputError, match="did you mean 'obstacles'"):
+        world.replace(obstacle=[1])
+    with pytest.raises(mairl.InputError, match="episodic: expected True or False, got 'no'"):
+        world.replace(episodic="no")
+    with pytest.raises(KeyError, match="did you mean 'collision'"):
+        world.features["colision"]

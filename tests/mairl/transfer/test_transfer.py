@@ -2,6 +2,7 @@ import csv
 import subprocess
 import sys
 from fractions import Fraction
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -10,11 +11,13 @@ from hypothesis import given, settings
 from scipy.optimize import minimize
 
 import mairl
+from examples import grid_transfer
 from mairl.catalog.grids import WORLDS
 from mairl.feasible import priors
 from mairl.grids import GridWorld
-from mairl.transfer import Demonstration, max_gap, max_margins, robust_margins, transfer
+from mairl.transfer import Demonstration, Recovered, max_gap, max_margins, robust_margins, transfer
 from proofs_checks import strategies as cases
+from tests.mairl.test_parallel import executor  # noqa: F401
 
 SOURCE, BLOCKED = WORLDS["grid"], WORLDS["grid-obstacle"]
 ONE_SHOT = mairl.Game.simultaneous([2, 2])
@@ -141,6 +144,9 @@ def test_bad_arguments_are_named():
     calls = {
         "needs the new game's features": lambda: transfer(ONE_SHOT, chosen, zero),
         "unknown feature 'first'": lambda: chosen.reward_in(ONE_SHOT, {"frist": zero}),
+        "feature 'first': expected shape": lambda: chosen.reward_in(ONE_SHOT, {"first": [1, 2]}),
+        "a name must be text": lambda: max_margins(ONE_SHOT, BOTH_FIRST, {1: zero}),
+        "timeout: must be": lambda: transfer(ONE_SHOT, zero, zero, timeout=-1),
         "same states": lambda: max_gap(ONE_SHOT, BOTH_FIRST).reward_in(SOURCE.game),
         "share: must be": lambda: max_gap(ONE_SHOT, BOTH_FIRST, seed=0, share=2),
         "bound: must be": lambda: max_gap(ONE_SHOT, "uniform", bound=-1),
@@ -168,3 +174,28 @@ def test_the_quick_experiment(tmp_path):
         for method in ("cloning", "max-gap", "prior")
     )
     assert prior <= cloning / 10 and widest == cloning > 0
+
+
+def test_a_habit_carries_over_to_a_game_that_lacks_some_of_its_actions():
+    """With nothing at stake the habit is kept, except in cell 0, from which "right" is closed."""
+    old = GridWorld(2, 2, [0], [3], edges="forbid", moves=["left", "right", "up", "down", "stay"])
+    new, habit = old.replace(obstacles=[1]), np.eye(5, dtype=int)[None, [1, 2, 1, 4]]
+    [played] = transfer(new.game, 0 * new.reward, new.reward, habit=habit).policy
+    assert played == [[0, 0, "1/2", 0, "1/2"], *habit[0, 1:].tolist()]
+
+
+def test_a_recovered_reward_prints_briefly_and_says_when_it_explains_nothing(expert):
+    long = Recovered(ONE_SHOT, None, (1, 2), {"x": (Fraction(10**40 + 1, 3 * 10**40), 0)})
+    assert repr(long).splitlines()[1:] == ["  p0: margin 1; x: about 0.333333", "  p1: margin 2"]
+    blind = max_margins(SOURCE.game, expert, {"cell 4": SOURCE.features["cell 4"]})
+    assert blind.margins == (0, 0) and "a feature may be missing" in repr(blind)
+
+
+@cache
+def brief_experiment(workers=None):
+    return grid_transfer.measure(grid_transfer.Size(1, (144,), (100,), 1), 3, workers)
+
+
+def test_the_experiment_gives_the_same_results_on_any_executor(executor):  # noqa: F811
+    assert brief_experiment(executor) == brief_experiment()
+    assert all(brief_experiment()[0].values())
