@@ -14,7 +14,7 @@ from mairl.sampling.resolvent import state_visits
 from verify.errors import InputError, quoted
 from verify.float_mdp import FloatPlay
 from verify.game import Game
-from verify.integers import Floats
+from verify.integers import Floats, Integers
 from verify.play import as_policy
 from verify.rationals import Rationals
 
@@ -59,20 +59,30 @@ def behaviour_cloning(game: Game, demonstrations: Any) -> Clone:
             f"demonstrations: expected (state, actions) pairs, got {quoted(demonstrations)}"
         )
     else:
-        steps = [_indexed(game, step, f"step {at}") for at, step in enumerate(demonstrations)]
-        table = np.array(steps, np.int64).reshape(-1, 1 + game.n_players)
+        table = _index_table(game, demonstrations)
         counts = Counts.of(game, table[:, 0], table[:, 1:])
     unvisited = tuple(game.states[state] for state in np.flatnonzero(counts.unsampled_states))
     return Clone(counts.estimated_policy(), unvisited)
 
 
-def _indexed(game: Game, step: Any, where: str) -> list[int]:
-    try:
-        state, joint = step
-        played = list(zip(game.actions, joint, strict=True))
-    except (TypeError, ValueError):
-        raise InputError(
-            f"{where}: expected (state, an action per player), got {quoted(step)}"
-        ) from None
-    own = [names.find(action, "action", where) for names, action in played]
-    return [game.states.find(state, "state", where), *own]
+def _index_table(game: Game, steps: Iterable[Any]) -> Integers:
+    """A row of the state and the actions for each step. Each distinct one is looked up once."""
+    names, kinds = (game.states, *game.actions), ["state"] + ["action"] * game.n_players
+    known: dict[tuple[Any, ...], int] = {}
+    distinct: list[list[int]] = []
+    order = []
+    for at, step in enumerate(steps):
+        try:
+            state, joint = step
+            position = known.get(key := (state, *joint))
+        except (TypeError, ValueError):
+            key, position = (), None
+        if position is None:
+            if len(key) != len(names):
+                raise InputError(
+                    f"step {at}: expected (state, an action per player), got {quoted(step)}"
+                )
+            position, where = known.setdefault(key, len(known)), f"step {at}"
+            distinct.append([own.find(*each, where) for own, *each in zip(names, key, kinds)])
+        order.append(position)
+    return np.array(distinct, np.int64).reshape(-1, len(names))[order]

@@ -98,21 +98,21 @@ def extreme_mean(frequencies: ArrayLike, values: ArrayLike, kappa: ArrayLike) ->
         np.asarray(values, float),
         np.asarray(kappa, float)[..., None],
     )
-    radius = radii[..., 0]
-    mean = (q * f).sum(-1)
-    scale = np.ptp(f, axis=-1)
-    centred = (f - mean[..., None]) / np.where(scale > 0, scale, 1.0)[..., None]
-    top = np.maximum(centred.max(-1), 0.0)
-    low, high = np.full(mean.shape, -34.0), np.full(mean.shape, 28.0)  # ln(nu - top)
+    # NumPy sums fastest with the outcomes on the first axis.
+    q, f = (np.ascontiguousarray(np.moveaxis(table, -1, 0)) for table in (q, f))
+    radius, mean, most = radii[..., 0], (q * f).sum(0), f.max(0)
+    scale = most - f.min(0)
+    centred = (f - mean) / np.where(scale > 0, scale, 1.0)
+    top = np.maximum(centred.max(0), 0.0)
+    middle, step = np.full(mean.shape, -3.0), 15.5  # of ln(nu - top), from -34 to 28
     for _ in range(40):
-        middle = (low + high) / 2
         nu = top + np.exp(middle)
-        ratio = centred / nu[..., None]
-        exponent = (q * np.log1p(-ratio)).sum(-1) - radius
-        too_small = exponent + np.log1p((q * ratio / (1 - ratio)).sum(-1)) > 0
-        low, high = np.where(too_small, middle, low), np.where(too_small, high, middle)
+        ratio = centred / nu
+        exponent = (q * np.log1p(-ratio)).sum(0) - radius
+        too_small = exponent + np.log1p((q * ratio / (1 - ratio)).sum(0)) > 0
+        middle, step = middle + step * (2 * too_small - 1), step / 2
     gain = np.where(radius > 0, np.maximum(-nu * np.expm1(exponent), 0.0), 0.0)
-    return np.where(np.isinf(radius), f.max(-1), np.minimum(mean + scale * gain, f.max(-1)))
+    return np.where(np.isinf(radius), most, np.minimum(mean + scale * gain, most))
 
 
 def probability_interval(frequency: ArrayLike, kappa: ArrayLike) -> tuple[Floats, Floats]:

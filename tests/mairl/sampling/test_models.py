@@ -154,3 +154,58 @@ def test_a_setter_that_does_nothing_is_caught():
     )
     with pytest.raises(InputError, match="set_state: asked for"):
         uniform_sampling(model, delta=0.1, budget=100)
+
+
+def test_functions_may_change_the_state_that_they_are_given():
+    def advance(state, actions, rng):
+        state[0] = (state[0] + 1) % 3
+        return state
+
+    model = FunctionSimulator(advance, "uniform", states=[[0], [1], [2]], actions=[1], discount=0.5)
+    run = uniform_sampling(model, delta=0.1, budget=60)
+    assert run.game.transitions.dense() == [[0, 1, 0], [0, 0, 1], [1, 0, 0]]
+
+    def place_and_spoil(env, state):
+        place(env, state)
+        state[0] = 0
+
+    model = PettingZooSimulator(
+        grudge_env(), "uniform", states=[[0], [1]], discount=0.5, set_state=place_and_spoil
+    )
+    run = uniform_sampling(model, delta=0.1, budget=5000)
+    assert run.game.transitions.dense().floats[:8, :2] == pytest.approx(TRUE, abs=0.08)
+
+
+@pytest.mark.parametrize(
+    "offered",
+    [
+        [[6], [5, 6]],
+        {"col": range(5, 7), "row": {6}},
+        [np.array([0, 1], np.int8), np.ones(2, np.int8)],
+        [[False, True], np.ones(2, bool)],
+    ],
+)
+def test_available_actions_as_lists_or_masks_and_an_expert_by_name(offered):
+    expert = {"col": [[1, 0]] * 2, "row": [[0, 1]] * 2}
+    model = PettingZooSimulator(
+        grudge_env(), expert, states=[[0], [1]], discount=0.5, available=lambda _: offered
+    )
+    assert [own[0].tolist() for own in model.layout.available] == [[False, True], [True, True]]
+    policy = uniform_sampling(model, delta=0.1, budget=50).policy
+    assert [own[0].tolist() for own in policy] == [[0, 1], [1, 0]]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"available": lambda _: [[5, 5], [5]]}, "appears twice"),
+        ({"available": lambda _: None}, "a list per player"),
+        ({"available": [[5], [5]]}, "available: expected a function"),
+        ({"set_state": True}, "set_state: expected a function"),
+        ({"expert": [[[1, 0]]] * 2}, "a row for each of 2 states"),
+    ],
+)
+def test_wrong_arguments_for_an_environment_are_named(options, message):
+    settings = {"expert": "uniform", "states": [[0], [1]], "discount": 0.5} | options
+    with pytest.raises(InputError, match=message):
+        PettingZooSimulator(grudge_env(), **settings)
