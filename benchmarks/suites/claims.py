@@ -4,7 +4,7 @@ The 24 altered claims are in `benchmarks/altered_claims.py`. Their peer is Hypot
 same strategies and claims, with 1,000 examples and `target` on the same measure of tightness.
 A case is the exact gap and one-step gap of a standard game, compared; generation is not timed,
 except in the row that says so. Times are CPU seconds, but for the command.
-The cost of `--deep` is scaled up from at most 50 cases of each entry that the ledger does not
+The cost of `--deep` is scaled up from at most 30 cases of each entry that the ledger does not
 refute. Nothing needs installing.
 """
 
@@ -108,7 +108,7 @@ def ledger():
     minutes = []
     for each in (CLAIMS[e["name"]] for e in report["claims"] if e["status"] != "refuted"):
         search(each, 1, "loads the libraries")
-        evidence, seconds = timed(lambda each=each: search(each, min(each.cases, 50), "0"))
+        evidence, seconds = timed(lambda each=each: search(each, min(each.cases, 30), "0"))
         minutes.append(seconds / len(evidence.outcomes) * DEEP_CASES / 60)
     yield Row("`--deep` on the median entry, estimated", statistics.median(minutes), unit="min")
     yield Row("`--deep` on the whole ledger, estimated", sum(minutes) / 60, unit="h")

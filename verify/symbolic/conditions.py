@@ -284,6 +284,11 @@ class Conditions:
             found = _cut(RealSet(), question.given)
             found -= RealSet(()) if denied is None else _cut(found, denied)
             return Implication(not found, question, [found.member()] if found else None)
+        if not question.is_easy:  # then its easy part may settle it far sooner
+            can_deny = all(each.is_easy for each in denied or ())
+            part = Question(self.unknown, question.given, denied if can_deny else None)
+            if self.domain.oracle.refutes(part, min(self._seconds, 1)):
+                return Implication(True, question)
         try:
             point = self.domain.oracle.point(question, self._seconds)
         except Undecided:

@@ -61,6 +61,10 @@ class Question:
     given: Sequence[Constraint]
     denied: Sequence[Constraint] | None = None
 
+    @property
+    def is_easy(self) -> bool:
+        return all(each.is_easy for each in (*self.given, *(self.denied or ())))
+
     def smtlib(self) -> str:
         lines = ["(set-logic QF_NRA)"]
         lines += [f"(declare-const x{k} Real) ; {json.dumps(n)}" for k, n in enumerate(self.names)]

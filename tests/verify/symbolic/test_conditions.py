@@ -218,3 +218,10 @@ def test_a_long_list_of_conditions_is_cut_short_only_in_print():
     """Each condition is a tangent of the parabola y = x^2, so none can be spared."""
     result = conditions(many_rivals([f"{2 * k}*x - {k * k} - y" for k in range(50)]), "x, y")
     assert len(result.needed) == 50 and repr(result).splitlines()[-1].startswith("  and 2 more")
+
+
+def test_implications_where_one_condition_is_of_high_degree():
+    result = conditions(many_rivals(["x^15 - y", "1 - x"]), "x, y")
+    assert result.implies("x > 0").holds and result.implies("y >= 1").holds
+    assert result.follows_from("1 < x < 0").holds
+    assert result.implies("y > 1").holds is result.follows_from("x >= 1").holds is False
