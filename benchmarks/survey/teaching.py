@@ -88,7 +88,7 @@ def two_unknowns(arrays):
     problem = arrays.parametric()
 
     def run():
-        result = mairl.conditions(problem, ["patience", "bonus"], timeout=1)
+        result = mairl.conditions(problem, ["patience", "bonus"], timeout=5)
         return repr(result), result.implies("patience < 1"), result.follows_from("patience < 0")
 
     return run
