@@ -19,6 +19,7 @@ from verify.deadline import Deadline, OutOfTime
 from verify.errors import InputError, Undecided, unknown_name
 from verify.game import Game
 from verify.play import JointPolicy, as_reward
+from verify.problem import Problem, unpacked
 
 TIMEOUT = 60  # seconds
 
@@ -48,8 +49,8 @@ _ADJECTIVES = {"nash": "Nash", "correlated": "correlated", "coarse": "coarse cor
 
 
 def equilibria(
-    game: Game,
-    reward: Any,
+    game: Game | Problem,
+    reward: Any = None,
     *,
     method: str = "auto",
     concept: str = "nash",
@@ -65,18 +66,20 @@ def equilibria(
 ) -> Equilibria:
     """Find equilibria, each one certified: all of them in a small game, one in a large game.
 
-    `method` is "auto" or one of `METHODS`. `concept` is "nash", "correlated" or "coarse"; in a
-    one-shot game the last two maximise `objective`, a weight per player or a table over joint
-    actions (by default the sum of the payoffs). The search ends after `limit` equilibria, after
-    `timeout` seconds (None for never) or on Ctrl-C, and keeps what it found. An equilibrium that
-    is not rational comes with a proven gap of at most `epsilon`. `temperature` is for "logit" and
-    "entropy"; `episodes`, `rule` and `recency` are for "nash-q".
+    A `Problem` may stand for the game and the reward. `method` is "auto" or one of `METHODS`.
+    `concept` is "nash", "correlated" or "coarse"; in a one-shot game the last two maximise
+    `objective`, a weight per player or a table over joint actions (by default the sum of the
+    payoffs). The search ends after `limit` equilibria, after `timeout` seconds (None for never) or
+    on Ctrl-C, and keeps what it found. An equilibrium that is not rational comes with a proven gap
+    of at most `epsilon`. `temperature` is for "logit" and "entropy"; `episodes`, `rule` and
+    `recency` are for "nash-q".
 
     >>> sexes = [[[3, 0], [0, 2]], [[2, 0], [0, 3]]]
     >>> found = equilibria(Game.simultaneous([2, 2]), sexes)
     >>> len(found), found.complete, found[2].policy[0].tolist()
     (3, True, [[Fraction(3, 5), Fraction(2, 5)]])
     """
+    game, _, reward = unpacked(game, None, reward)
     reward, concept = as_reward(game, reward), as_concept(concept)
     _ = reward.numerators  # reads floats exactly once, and not again for each slice
     temperature = None if temperature is None else above_zero(temperature, "temperature")
@@ -137,6 +140,9 @@ def _choose(search: Search) -> None:
         return _one(search)
     if not _has_few_supports(game):
         return _one(search)
+    # Small blocks of states keep a search short only while each has few equilibria.
+    choices = np.concatenate([available.sum(axis=1) for available in game.available])
+    search.is_brief = math.prod(2**count - 1 for count in choices.tolist()) > MAX_SUPPORTS
     # Keep some time back, so that a search that finds nothing is not the last word.
     whole, search.deadline = search.deadline, search.deadline.share(0.8)
     try:
@@ -233,4 +239,5 @@ def _checked_method(given: object, game: Game, concept: str, options: dict[str, 
 def as_deadline(timeout: Any) -> Deadline:
     if timeout is None or (isinstance(timeout, float) and timeout == math.inf):
         return Deadline()
-    return Deadline(float(min(at_least_zero(timeout, "timeout"), 10**9)))
+    seconds = at_least_zero(timeout, "timeout")
+    return Deadline(float(seconds) if seconds < 10**9 else None)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 
 from mairl.solvers.rounding import closed_row
-from mairl.solvers.search import Search
+from mairl.solvers.search import Enough, Search
 from mairl.solvers.units import Units
 from verify.errors import InputError
 from verify.play import JointPolicy
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from verify.equilibria.supports import AlgebraicPolicy, SolvedPolicy
 
 ROUNDED_DIGITS = 20  # of an irrational probability, unless the target needs more
+BRIEF_LIST = 10
 QUICK_ACTIONS = 10  # below which enumeration ends before a time limit could matter
 TOO_LONG = "some equilibria are only enclosed: their algebraic numbers are too long to be found"
 
@@ -78,6 +79,9 @@ def supports(search: Search) -> None:
                 search.keep_exact(roots, tuple(map(Rationals.of, _rounded(roots, 0))))
             else:
                 _keep_irrational(search, roots)
+            if search.is_brief and enumeration.continua and len(search.found) >= BRIEF_LIST:
+                search.notes.append("the list was cut short; the method 'supports' would go on")
+                raise Enough
     finally:
         if count := enumeration.continua:
             search.notes.append(

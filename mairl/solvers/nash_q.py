@@ -160,7 +160,7 @@ class _Learner:
             elif self.alone:
                 values = list(map(max, q))
                 picks = tuple(own.index(value) for own, value in zip(q, values))
-                choice = Choice(rules.pure_mixes[rules.profiles.index(picks)], values)
+                choice = Choice(rules.pure_mixes(rules.profiles.index(picks)), values)
             else:
                 choice = getattr(rules, self.rule)(q)
             self.choices[state], self.changed[state] = choice, False

@@ -40,6 +40,7 @@ class Search:
     method: str = "auto"
     covers: str = ""
     complete: bool = False
+    is_brief: bool = False  # whether to cut short a list that can no longer be complete
     attempt: Equilibrium | None = None
     residual: float | None = None
     notes: list[str] = field(default_factory=list)

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from functools import cache
 from itertools import product
 from typing import NamedTuple
 
@@ -16,6 +17,8 @@ from mairl.solvers.pivoting import TIE, Table, lemke_howson
 from mairl.solvers.stages import Actions
 from mairl.solvers.sweeps import solve_stages
 from verify.deadline import NEVER
+
+TRIES = 8
 
 
 class Choice(NamedTuple):
@@ -38,22 +41,20 @@ class StageRules:
             ]
             for joint, profile in enumerate(self.profiles)
         ]
-        self.pure_mixes = [
-            [[float(action == own) for action in range(count)] for own, count in zip(each, counts)]
-            for each in self.profiles
-        ]
+        self.pure_mixes = cache(self._pure_mixes)
 
     def steady(self, payoffs: Table, before: Choice | None) -> Choice:
         """The pure equilibrium picked `before`, while it remains one; failing that, `welfare`."""
         if before is not None and before.joint is not None:
-            return self._if_pure_equilibrium(payoffs, before.joint) or self.welfare(payoffs)
+            return self._if_pure_equilibrium(payoffs, before.joint, {}) or self.welfare(payoffs)
         return self.welfare(payoffs)
 
     def welfare(self, payoffs: Table) -> Choice:
         """The pure equilibrium with the largest sum of payoffs; failing one, `first`."""
         sums = list(map(sum, zip(*payoffs)))
+        best: dict[tuple[int, int], float] = {}
         for joint in sorted(range(len(sums)), key=sums.__getitem__, reverse=True):
-            if choice := self._if_pure_equilibrium(payoffs, joint):
+            if choice := self._if_pure_equilibrium(payoffs, joint, best):
                 return choice
         return self.first(payoffs)
 
@@ -72,14 +73,23 @@ class StageRules:
         )
         return self._valued(payoffs, next(others, first))
 
-    def _if_pure_equilibrium(self, payoffs: Table, joint: int) -> Choice | None:
-        for own, line in zip(payoffs, self.alternatives[joint]):
-            if max(own[line]) > own[joint] + TIE:
+    def _pure_mixes(self, joint: int) -> Table:
+        played = zip(self.profiles[joint], self.counts)
+        return [[float(action == own) for action in range(count)] for own, count in played]
+
+    def _if_pure_equilibrium(
+        self, payoffs: Table, joint: int, best: dict[tuple[int, int], float]
+    ) -> Choice | None:
+        """`best` keeps the largest payoff on each line of alternatives that has been seen."""
+        for player, (own, line) in enumerate(zip(payoffs, self.alternatives[joint])):
+            if (key := (player, line.start)) not in best:
+                best[key] = max(own[line])
+            if best[key] > own[joint] + TIE:
                 return None
-        return Choice(self.pure_mixes[joint], [own[joint] for own in payoffs], joint)
+        return Choice(self.pure_mixes(joint), [own[joint] for own in payoffs], joint)
 
     def _equilibria(self, payoffs: Table) -> Iterator[Table]:
-        """By label, for two players; for more, or if every path is lost, by a logit curve."""
+        """By label, for two players; for others, or if every path is lost, by `solve_stages`."""
         found = None
         if len(self.counts) == 2:
             for label in range(sum(self.counts)):
@@ -89,7 +99,7 @@ class StageRules:
             actions, available = Actions(self.counts), np.ones((1, sum(self.counts)), dtype=bool)
             table, rng = np.reshape(payoffs, (1, -1, *self.counts)), np.random.default_rng(0)
             with np.errstate(all="ignore"):
-                play = solve_stages(actions, available, table, rng, NEVER)
+                play = solve_stages(actions, available, table, rng, NEVER, TRIES)
             yield [
                 own[0].tolist() for own in actions.split(actions.project(play.scores, available))
             ]

@@ -121,7 +121,7 @@ class Actions:
             known[kept] = mixed.reshape(before + after)
         return known[kept]
 
-    def along(self, entries: Floats, player: int, axes: int) -> Floats:
+    def along(self, entries: NDArray[Any], player: int, axes: int) -> NDArray[Any]:
         """The player's block of [..., m], turned to broadcast along its own of `axes` axes."""
         shape = [1] * axes
         shape[player] = self.counts[player]
@@ -188,6 +188,3 @@ class StageGames:
         sources, targets, _ = self.links
         shape = (len(self.reward),) * 2
         return is_cheap_to_eliminate(csr_array((np.ones(len(sources)), (sources, targets)), shape))
-
-
-FloatGame = StageGames

@@ -102,7 +102,7 @@ class Algebraic:
 def _real_roots(coefficients: tuple[int, ...], bits: int) -> list[Any]:
     """Disjoint enclosures in increasing order. FLINT gives real roots an imaginary part of 0."""
     with flint.ctx.workprec(bits):
-        found = fmpz_poly(list(coefficients)).complex_roots()
+        found: Any = fmpz_poly(list(coefficients)).complex_roots()
     roots = [root.real for root, _ in found if root.imag.is_zero()]
     return sorted(roots, key=lambda root: root.mid())
 

@@ -29,7 +29,8 @@ class OneShot:
         mixes = [own.common() for own in policy]
         supports = [np.flatnonzero(weights[0]) for weights, _ in mixes]
         weights = [own[0, used].astype(object) for (own, _), used in zip(mixes, supports)]
-        totals, payoffs = [total for _, total in mixes], []
+        totals = [total for _, total in mixes]
+        payoffs: list[Fraction] = []
         for player, choices in enumerate(self._open):
             table = self._tables[player]
             if min(weights[player], default=0) <= 0 or sum(weights[player]) != totals[player]:

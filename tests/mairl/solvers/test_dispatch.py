@@ -384,3 +384,10 @@ def test_a_prohibitive_penalty_does_not_drown_the_other_rewards(penalty):
     reward[0, 0, 0, 0] = reward[1, 3, 1, 1] = -penalty
     (found,) = mairl.equilibria(game, reward, limit=1)
     assert mairl.certify(game, found.policy, reward).gap <= 1e-9
+
+
+def test_the_default_cuts_short_a_list_that_ties_make_endless():
+    world = mairl.grids.GridWorld(3, 1, starts=[0, 2], goals=[2, 0], obstacles=[1])
+    result = mairl.equilibria(world.problem())
+    assert (result.stopped, result.complete) == ("limit", False) and len(result) < 200
+    assert "'supports' would go on" in repr(result)
