@@ -134,7 +134,7 @@ class GridWorld:
             available=[offered[own] for own in self.cells.T],
         )
 
-    @property
+    @cached_property
     def features(self) -> Mapping[str, Rationals]:
         """Tables shaped like a reward, by name, each built when it is asked for.
 
@@ -200,26 +200,26 @@ class GridWorld:
         """For each way that a step can go: its row, its chance, the cells reached, who collided."""
         joint = np.array(list(product(range(len(self.moves)), repeat=self.n_agents)))
         here, chosen = self.cells.repeat(len(joint), axis=0), np.tile(joint, (len(self.cells), 1))
-        slip = self.slips.get
-        failing = Rationals.of(
-            [
-                [slip((cell, move), slip(move, slip("*", 0))) for move in self.moves]
-                for cell in range(self.width * self.height)
-            ]
-        )
-        odds = Rationals.stack([1 - failing, failing])
-        rows, chances, aimed = (
-            np.arange(len(here)),
-            Rationals.zeros(len(here)) + 1,
-            self._neighbours[here, chosen],
-        )
+        rows, aimed = np.arange(len(here)), self._neighbours[here, chosen]
+        chances = Rationals(np.ones_like(rows))
+        if not self.slips:
+            return rows, chances, *self._resolve(here, aimed)
+        odds = Rationals.stack([1 - self._failing, self._failing])
         for agent in range(self.n_agents):
             options = odds[:, here[rows, agent], chosen[rows, agent]]
-            slipped, kept = np.nonzero(options.signs)
+            kept, slipped = np.nonzero(options.signs.T)
             rows, chances, aimed = rows[kept], chances[kept] * options[slipped, kept], aimed[kept]
             aimed[:, agent] = np.where(slipped, here[rows, agent], aimed[:, agent])
-        order = rows.argsort(kind="stable")
-        return rows[order], chances[order], *self._resolve(here[rows[order]], aimed[order])
+        return rows, chances, *self._resolve(here[rows], aimed)
+
+    @cached_property
+    def _failing(self) -> Rationals:
+        """The chance that a move slips, [cell, move]."""
+        slip, cells = self.slips.get, range(self.width * self.height)
+        usual = [slip(move, slip("*", 0)) for move in self.moves]
+        return Rationals.of(
+            [[slip((cell, move), odds) for move, odds in zip(self.moves, usual)] for cell in cells]
+        )
 
     def _feature(self, name: str) -> Rationals:
         rows, chances, reached, collided = self._outcomes
@@ -266,6 +266,8 @@ class GridWorld:
         for where, cells in (("starts", self.starts), *(("goals", own) for own in self.goals)):
             for cell in set(cells) & set(self.walls):
                 raise InputError(f"{where}: cell {cell} is a wall")
+        for own in (own for own in self.goals if len(set(own)) < len(own)):
+            raise InputError(f"goals: {list(own)} repeats a cell; (x, y) is cell width * y + x")
         if len(set(self.starts)) < agents and self.collisions != "none":
             raise InputError(f"starts: two agents share a cell in {list(self.starts)}")
 
@@ -287,7 +289,7 @@ class GridWorld:
     def _checked_weights(self, weights: Mapping[str, Any]) -> dict[str, Rationals]:
         if not isinstance(weights, Mapping):
             raise InputError(f"weights: expected a weight by feature name, got {quoted(weights)}")
-        checked, known = {}, list(self.features)
+        checked, known = {}, self.features
         for name, given in weights.items():
             if name not in known:
                 raise unknown_name("feature", name, known, "weights")
@@ -304,12 +306,16 @@ class _Features(Mapping[str, Rationals]):
     def __init__(self, world: GridWorld) -> None:
         self._world = world
         cells = sorted(set(range(world.width * world.height)) - set(world.walls))
-        self._names = ["goal", "arrival", "collision", "step", *(f"cell {cell}" for cell in cells)]
+        names = ["goal", "arrival", "collision", "step", *(f"cell {cell}" for cell in cells)]
+        self._names = dict.fromkeys(names)
 
     def __getitem__(self, name: str) -> Rationals:
         if name not in self._names:
             raise KeyError(str(unknown_name("feature", name, self._names, "features")))
         return self._world._feature(name)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._names
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._names)

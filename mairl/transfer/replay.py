@@ -88,7 +88,7 @@ def transfer(
     deadline, seed = as_deadline(timeout), whole(seed, "seed", 0)
     found = _after_turns(game, reward, usual, deadline, exactly=width is None)
     if found is None:
-        search = equilibria(game, reward, method="path", seed=seed, timeout=min(deadline.left, 1e9))
+        search = equilibria(game, reward, method="path", seed=seed, timeout=deadline.left)
         if not search:
             raise Undecided(f"no equilibrium of the recovered reward was found ({search.stopped})")
         found = search[0]

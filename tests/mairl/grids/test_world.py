@@ -145,5 +145,7 @@ def test_slips_of_the_pen_are_named():
         world.replace(obstacle=[1])
     with pytest.raises(mairl.InputError, match="episodic: expected True or False, got 'no'"):
         world.replace(episodic="no")
+    with pytest.raises(mairl.InputError, match=r"\[2, 2\] repeats a cell"):
+        world.replace(goals=[(2, 2)])
     with pytest.raises(KeyError, match="did you mean 'collision'"):
         world.features["colision"]
