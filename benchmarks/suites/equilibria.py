@@ -5,8 +5,8 @@ and is stopped after a cap.
 
 Peers: `apt-get install lrslib` and `pip install pygambit==17.0.0b2`.
 
-Where mairl trails, it proves what the peer does not: `enumpoly` and HiGHS give unproven floats, and
-with payoffs of 0 and 1 most of the time goes on certifying each of hundreds of equilibria.
+`enumpoly` gives unproven floats. mairl also proves that no other support has a solution, at about a
+millisecond for each, and finds the minimal polynomial of every irrational probability.
 """
 
 import importlib.util
@@ -25,7 +25,6 @@ from typing import Any
 import numpy as np
 
 import mairl
-from benchmarks.games import standard
 from benchmarks.harness import Row, best_time, command_time
 
 TITLE = "Exact equilibria"
@@ -116,17 +115,19 @@ def against_gambit(
     return Row(job, seconds, f"pygambit {solver}", measured or cap, capped=not measured, **more)
 
 
-def float_floor(payoffs: Any) -> None:
-    """The best correlated equilibrium of a square game by HiGHS alone, with no proof."""
+def correlated_in_floats(payoffs: Any, *, coarse: bool = False) -> None:
+    """The best (coarse) correlated equilibrium by HiGHS alone, with no proof."""
     from scipy.optimize import linprog
-    from scipy.sparse import block_diag, vstack
+    from scipy.sparse import block_diag, csr_array, hstack, vstack
 
-    size = payoffs.shape[1]
-    row, column = (block_diag([own - told for told in own]) for own in (payoffs[0], payoffs[1].T))
-    transposed = np.arange(size**2).reshape(size, size).T.ravel()
-    matrix = vstack([row, column.tocsr()[:, transposed]])
-    total = np.ones((1, size**2))
-    assert linprog(-payoffs.sum(0).ravel(), matrix, np.zeros(2 * size**2), total, [1]).success
+    blocks, joints = [], np.arange(payoffs[0].size).reshape(payoffs[0].shape)
+    for player, count in enumerate(joints.shape):
+        own = np.moveaxis(payoffs[player], player, 0).reshape(count, -1)
+        gains = [csr_array(own - told) for told in own]
+        order = np.moveaxis(joints, player, 0).argsort(axis=None)
+        blocks.append((hstack if coarse else block_diag)(gains, "csr")[:, order])
+    matrix, total = vstack(blocks), np.ones((1, joints.size))
+    assert linprog(-payoffs.sum(0).ravel(), matrix, np.zeros(matrix.shape[0]), total, [1]).success
 
 
 def rows() -> Iterator[Row]:
@@ -158,11 +159,10 @@ def rows() -> Iterator[Row]:
         wins = payoffs_of(size, size)[0]
         job = f"zero-sum, {size}x{size}"
         yield against_gambit(job, np.array([wins, -wins]), {}, "lp_solve", rational)
-    for size in (10, 30):
-        square = payoffs_of(size, size)
-        seconds = best_time(partial(solve, square, concept="correlated"))
-        floor = best_time(partial(float_floor, square))
-        yield Row(f"best correlated, {size}x{size}", seconds, "HiGHS in floats (floor)", floor)
+    square = payoffs_of(30, 30)
+    seconds = best_time(partial(solve, square, concept="correlated"))
+    floor = best_time(partial(correlated_in_floats, square))
+    yield Row("best correlated, 30x30", seconds, "HiGHS in floats", floor)
 
     many = payoffs_of(*[6] * 6)
     yield against_gambit(
@@ -171,8 +171,3 @@ def rows() -> Iterator[Row]:
     for shape in ((2, 2, 2), (3, 3, 3), (2, 2, 2, 2, 2)):
         job, note = f"all equilibria, {'x'.join(map(str, shape))}", "the peer works in floats"
         yield against_gambit(job, payoffs_of(*shape), {}, "enumpoly_solve", {}, note=note)
-    for states, actions, method in ((3, (2, 2), "supports"), (8, (4, 4), "pure")):
-        game, _, reward = standard(states, actions).problem()
-        seconds = best_time(partial(mairl.equilibria, game, reward, method=method))
-        kind = "stationary" if method == "supports" else "pure stationary"
-        yield Row(f"all {kind}, {states} states, {actions[0]}x{actions[1]} actions", seconds)

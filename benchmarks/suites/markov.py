@@ -1,8 +1,7 @@
 """CPU times of one run; mairl's is from the arrays to a result whose gap is proven to be at most
 1e-9. Against sGameSolver, both are means over the same seeds. It is timed after its imports, gives
 an unproven float policy, and is credited on each seed with the quicker of its two homotopies; a run
-is stopped at a cap, and counts as the cap. The floor for Shapley iteration is plain value iteration
-to the same accuracy with one HiGHS LP a sweep.
+is stopped at a cap, and counts as the cap.
 
 sGameSolver needs an environment of its own. In it, run
 `pip install numpy==1.26.4 scipy cython setuptools wheel` and
@@ -16,25 +15,19 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
-from fractions import Fraction
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from statistics import mean, median
 from typing import Any
 
 import numpy as np
-from scipy.optimize import linprog
-from scipy.sparse import block_diag
 
 import mairl
 from benchmarks.games import Arrays, standard
 from benchmarks.harness import Row, command_time
-from mairl.catalog.grids import WORLDS
-from mairl.grids import GridWorld
-from mairl.transfer import max_gap, max_margins, transfer
 
-TITLE = "Larger Markov games, grids and transfer"
+TITLE = "Larger Markov games"
 PEER_SCRIPT = Path(__file__).parents[1] / "peers" / "stationary.py"
 SEEDS = 100
 
@@ -82,80 +75,20 @@ def stationary_rows(states: int, compared: int, cap: float) -> Iterator[Row]:
     yield Row(f"{job}, mean of {SEEDS} seeds", mean(times), note=note)
 
 
-def value_iteration(arrays: Arrays) -> None:
-    states, (rows, columns) = arrays.reward.shape[1], arrays.actions
-    discount, values, change = float(arrays.discount), np.zeros(states), np.inf
-    cost, total = np.append(np.zeros(rows), -1), np.append(np.ones(rows), 0)[None]
-    while change * discount / (1 - discount) > 1e-9:
-        q = arrays.reward[0] + discount * (arrays.transitions @ values).reshape(-1, rows, columns)
-        worth = linprog(
-            np.tile(cost, states),
-            block_diag([np.column_stack([-each.T, np.ones(columns)]) for each in q]),
-            np.zeros(states * columns),
-            block_diag([total] * states),
-            np.ones(states),
-            bounds=([(0, None)] * rows + [(None, None)]) * states,
-        ).x[rows :: rows + 1]
-        change, values = np.ptp(worth - values), worth
-
-
-def cpu_time(work: Callable[[], object]) -> float:
-    start = time.process_time()
-    work()
-    return time.process_time() - start
-
-
 def single(job: str, arrays: Arrays, reward: Any = None, **options: Any) -> Row:
     seconds, found = solve(arrays, reward, **options)
     return Row(job, seconds, note="" if found else "not found in this time")
-
-
-def transfer_rows(side: int) -> Iterator[Row]:
-    last = side * side - 1
-    source = GridWorld(side, side, [0, side - 1], [last, last - side + 1])
-    game, target = source.game, source.replace(obstacles=[side + 1])
-    expert, size = mairl.equilibria(game, source.reward)[0].policy, f"{game.n_states}-state grid"
-    names = [name for name in source.features if name.startswith(("cell", "collision"))]
-    features = {name: source.features[name] for name in names}
-    reward = max_margins(game, expert, features)
-    jobs = {
-        "`max_gap`": partial(max_gap, game, expert),
-        "`max_margins`": partial(max_margins, game, expert, features),
-        "`transfer`": partial(
-            transfer, target.game, reward, target.reward, features=target.features, habit=expert
-        ),
-    }
-    for name, work in jobs.items():
-        yield Row(f"{name}, {size}", cpu_time(work))
 
 
 def rows() -> Iterator[Row]:
     solve(standard(10, seed=SEEDS))  # loads SciPy
     yield from stationary_rows(20, compared=6, cap=10)
     yield from stationary_rows(72, compared=1, cap=15)
-    yield single("the same, 200 states", standard(200), timeout=15)
     yield single("the same, 720 states", standard(720), timeout=20)
-    yield single("the same, 20 states, γ = 0.999", standard(20, discount=Fraction(999, 1000)))
-    yield single("the same, 20 states, three players", standard(20, (3, 3, 3)))
-    for states in (72, 720, 7200):
-        arrays = standard(states)
-        opposed = np.stack([arrays.reward[0], -arrays.reward[0]])
-        ours, job = solve(arrays, opposed)[0], f"zero-sum value, proven, {states:,} states"
-        if states < 100:
-            yield Row(job, ours, "value iteration", cpu_time(partial(value_iteration, arrays)))
-        else:
-            yield Row(job, ours)
-    for states in (72, 720):
-        yield single(f"logit equilibrium, τ = 3, {states} states", standard(states), temperature=3)
-    for name in ("hu-wellman-1", "grid"):
-        world = WORLDS[name]
-        learn = partial(mairl.equilibria, world.game, world.reward, method="nash-q")
-        yield Row(f"Nash Q-learning, 5,000 episodes, {name}", cpu_time(learn))
-    world = GridWorld(15, 15, [0, 14], [224, 210], slips={"up": 0.1})
-    build = cpu_time(world.problem)
-    yield Row("building a slippery 15x15 grid, 50,400 states", build)
-    yield from transfer_rows(3)
-    yield from transfer_rows(5)
+    arrays = standard(7200)
+    opposed = np.stack([arrays.reward[0], -arrays.reward[0]])
+    yield single("zero-sum value, proven, 7,200 states", arrays, opposed)
+    yield single("logit equilibrium, τ = 3, 720 states", standard(720), temperature=3)
     with tempfile.TemporaryDirectory() as folder:
         arrays, path = standard(72), Path(folder, "game.json")
         mairl.save(mairl.Problem(arrays.game(), None, arrays.reward), path)
