@@ -4,9 +4,6 @@
 The grudge game is played with trembles. The 72-state game is the standard one with one unknown,
 in a fully mixed equilibrium. We know of no other tool that gives such ranges, so they stand beside
 the exact ranges of the true game, which have no uncertainty to deal with.
-
-With `step` and agent ids, few rows are alike, so counting them costs more than parsing them.
-`read_log` keeps and checks every row, and `simulate` has to play the steps before it writes them.
 """
 
 import sys
@@ -23,7 +20,7 @@ import mairl
 from benchmarks.harness import Row, best_time, command_time, isolated
 from benchmarks.log_games import planted
 from mairl.feasible import priors
-from mairl.logs import confidence_ranges, read_log
+from mairl.logs import confidence_ranges
 
 TITLE = "Logs"
 GRUDGE = Path(__file__).parents[2] / "examples" / "grudge.toml"
@@ -37,23 +34,17 @@ def report(path: Path, problem: Any = None, **options: Any) -> str:
     return repr(mairl.infer(path, problem or mairl.load(GRUDGE), bound=1000, **options))
 
 
-def beside_reading(job: str, path: Path, work: Any, target: float | None = 1 / 2) -> Row:
-    return Row(job, quick(work), READING, quick(partial(pl.read_csv, path)), target)
+def beside_reading(job: str, path: Path, work: Any) -> Row:
+    return Row(job, quick(work), READING, quick(partial(pl.read_csv, path)), 1 / 2)
 
 
 def grudge_rows(path: Path) -> Iterator[Row]:
-    game, policy, _ = problem = mairl.load(GRUDGE)
-    play = partial(mairl.simulate, game, policy, tremble=0.1, **PLAY)
-    log = play(episodes=EPISODES)
+    game, policy, _ = mairl.load(GRUDGE)
+    log = mairl.simulate(game, policy, tremble=0.1, episodes=EPISODES, **PLAY)
+    log.save(path)
     frame = log.to_frame()
-    ours, floor = (
-        quick(lambda: play(episodes=EPISODES).save(path)),
-        quick(partial(frame.write_csv, path)),
-    )
-    yield Row("`simulate` and save, grudge", ours, "Polars writing it", floor)
     yield beside_reading("`infer`, grudge", path, partial(report, path))
     yield beside_reading("`estimate`, no game", path, lambda: repr(mairl.estimate(path)))
-    yield beside_reading("`read_log`, every row kept", path, partial(read_log, path, problem), None)
     command = [sys.executable, "-m", "mairl", "infer", path, "--game", GRUDGE, "--bound", 10]
     script = [sys.executable, "-c", f"import polars; polars.read_csv({str(path)!r})"]
     ours, floor = (command_time(words, repeats=3) for words in (command, script))
@@ -62,17 +53,12 @@ def grudge_rows(path: Path) -> Iterator[Row]:
         yield Row("`infer`, peak memory", measured[1], "limit", 2, 1, "GB")
     rng = np.random.default_rng(0)
     ids = {name: rng.integers(200, size=EPISODES).repeat(10) for name in ("row_id", "col_id")}
-    for name, table, target in [
-        ("no `next_state`", frame.drop("next_state"), 1 / 2),
-        (
-            "`step` and 200 agent ids",
-            frame.with_columns(step=np.arange(len(log)) % 10, **ids),
-            1 / 2,
-        ),
-        ("a tenth of the rows", frame.head(len(log) // 10), None),
+    for name, table in [
+        ("no `next_state`", frame.drop("next_state")),
+        ("`step` and 200 agent ids", frame.with_columns(step=np.arange(len(log)) % 10, **ids)),
     ]:
         table.write_csv(path)
-        yield beside_reading(f"`infer`, grudge, {name}", path, partial(report, path), target)
+        yield beside_reading(f"`infer`, grudge, {name}", path, partial(report, path))
 
 
 def larger_rows(path: Path) -> Iterator[Row]:
@@ -80,7 +66,7 @@ def larger_rows(path: Path) -> Iterator[Row]:
     mairl.simulate(problem.game, problem.policy, episodes=EPISODES, **PLAY).save(path)
     work = partial(report, path, problem, features=features)
     yield beside_reading("`infer`, 72 states", path, work)
-    for states, unknowns in ((72, 1), (720, 1), (72, 4)):
+    for states, unknowns in ((72, 1), (72, 4)):
         problem, features = planted(states, unknowns)
         game, policy, reward = problem
         visits = np.full(states, 10**6)
@@ -89,9 +75,6 @@ def larger_rows(path: Path) -> Iterator[Row]:
         )
         ours = quick(partial(confidence_ranges, counts, problem, features=features))
         job = f"`confidence_ranges`, {states} states, {unknowns} unknown{'s' * (unknowns > 1)}"
-        if states > 72:
-            yield Row(job, ours)
-            continue
         rewards = partial(
             mairl.feasible_set, game, policy, prior=priors.features(features, offset=reward)
         )

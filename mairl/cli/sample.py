@@ -1,7 +1,7 @@
 """`mairl sample`: draw from a game and its policy until the guarantee holds."""
 
 from argparse import ArgumentParser, Namespace
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from mairl import files
@@ -34,7 +34,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--budget", metavar="N", help="draw at most N samples in all")
     add("--save", metavar="RUN.json", help="write the run after every round")
     add("--resume", metavar="RUN.json", help="go on from a saved run")
-    add("-o", "--output", metavar="GAME", help="write the estimated game and policy")
+    add("-o", "--output", metavar="GAME", help="write the estimates, with the file's reward")
     add("--plan", action="store_true", help="only forecast the samples that each rule needs")
 
 
@@ -62,11 +62,22 @@ def run(arguments: Namespace) -> Report:
         title = f"Estimated from {result.samples:,} samples"
         if result.unsampled_rows.any() or result.unsampled_states.any():
             title += "; unsampled rows are self-loops, and play in unsampled states is uniform"
-        files.save(Problem(result.game, result.policy, title=title), arguments.output)
+        files.save(_estimate(problem, result, title), arguments.output)
     fell_short = result.target is not None and result.stopped_by in ("budget", "limit")
     return Report(
         lambda: _text(problem, result), lambda: _data(result), UNDECIDED if fell_short else YES
     )
+
+
+def _estimate(problem: Problem, result: Run, title: str) -> Problem:
+    """The estimated game and policy, with the file's reward in the parameters that it uses."""
+    estimate = Problem(result.game, result.policy, problem.reward, title=title)
+    if not problem.parameters or (reward := problem.template.reward) is None:
+        return estimate
+    parameters = {name: each for name, each in problem.parameters.items() if name in reward.names}
+    definitions = {name: each for name, each in problem.definitions.items() if name in reward.names}
+    template = replace(estimate.template, reward=reward)
+    return Problem.from_template(template, parameters, definitions, title=title, game=result.game)
 
 
 def _plan(problem: Problem, arguments: Namespace, options: dict[str, Any]) -> Report:

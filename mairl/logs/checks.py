@@ -30,9 +30,8 @@ def doubts(tally: Tally, sample: Sample, delta: float) -> Iterator[str]:
             " something that they see, or the log may mix kinds of player; the guarantees assume"
             " neither."
         )
-    hides_endings = (
-        game.terminal.any() and not game.terminal[tally.counts.transitions.indices].any()
-    )
+    may_end_unseen = game.terminal.any() and (tally.next_states < 0).any()
+    hides_endings = may_end_unseen and not game.terminal[tally.counts.transitions.indices].any()
     if not sample.known_transitions:
         if hides_endings:
             yield (

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -15,7 +16,7 @@ from mairl.logs.log import Steps
 from mairl.logs.players import MAX_ACTIONS, too_many
 from mairl.logs.sheets import MISSING, SURPLUS, Places, heading, unguarded
 from mairl.sampling.counts import layout
-from verify.errors import quoted, unknown_name
+from verify.errors import InputError, quoted, unknown_name
 from verify.game import Game
 from verify.integers import Integers, Mask
 from verify.names import Names
@@ -153,7 +154,9 @@ class Decoder:
         vocabulary, by_player = _vocabularies(game, given is not None)
         states = self._codes(roles.state, vocabulary, "state", 0)
         self.refuse(states == BLANK, lambda row: f"the state is {self._blank(roles.state, row)}")
-        next_states = self._codes(roles.next_state, vocabulary, "state", BLANK)
+        next_states = self._codes(
+            roles.next_state, vocabulary, "state", BLANK if roles.state else 0
+        )
         is_over = game.terminal[states]
         actions = np.empty((size, game.n_players), np.int32, order="F")
         for own, key, known in zip(actions.T, roles.actions, by_player):
@@ -217,6 +220,8 @@ class Decoder:
             if not 0 < len(names) <= MAX_ACTIONS:
                 raise too_many(self.sheet, player, len(names))
         states = _uncapitalised(self._names(roles.state, roles.next_state)) or ["s0"]
+        for names in (states, *actions):
+            self._refuse_look_alikes(names)
         codes = self._codes(roles.state, Vocabulary(states), "state", 0)
         acted = self._codes(roles.actions[0], Vocabulary(actions[0]), "action", BLANK) >= 0
         for key, names in zip(roles.actions[1:], actions[1:]):
@@ -224,6 +229,19 @@ class Decoder:
         everything = np.arange(len(states))
         terminal = np.isin(everything, codes[~acted]) & ~np.isin(everything, codes[acted])
         return layout(states, actions, 0, players=roles.players, terminal=terminal)
+
+    def _refuse_look_alikes(self, names: list[str]) -> None:
+        known: dict[str, str] = {}
+        for name in names:
+            if (
+                other := known.setdefault(
+                    unicodedata.normalize("NFKC", name).rstrip(".,;") or name, name
+                )
+            ) != name:
+                raise InputError(
+                    f"{self.sheet.name}: {quoted(other)} and {quoted(name)} may be one name;"
+                    " spell it one way, or pass --game if they differ"
+                )
 
     def _guesses(self, game: Game) -> tuple[str, ...]:
         """What the reader decided without a game to go by."""

@@ -61,6 +61,7 @@ class Enclosure:
         is_open = any(law.radii.any() for law in (self.own, self.others, self.moves))
         if is_open and n_states <= _MOST_STATES and n_own * n_states**2 <= _MOST_ENTRIES:
             self.influence = self.averaged @ self.chain.inverse
+            self.influence_sizes = abs(self.influence)
 
     def advantages(self, rewards: Floats) -> tuple[Floats, Floats]:
         """The least and the greatest D[b, reward, s], for `rewards[reward, row of the game]`."""
@@ -97,7 +98,7 @@ class Enclosure:
                 + self.own.rise(*_split(others.greatest(q + q_spread)))
             )
             earned, error = _split(np.where(self.visited, step, top))
-            traced = self.influence @ earned.T + abs(self.influence) @ error.T
+            traced = self.influence @ earned.T + self.influence_sizes @ error.T
             ahead = np.minimum(ahead, traced - self.averaged @ values.T)
         ahead = ahead.reshape(len(table[0]), -1, len(top)).swapaxes(1, 2)
         averaged = others.mean(gains + gain_doubt) + ahead + others.rise(gains, gain_spread)

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import io
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -157,10 +156,10 @@ class Log(Steps):
                 f"episodes: expected positions below {self.n_episodes} or a mask,"
                 f" got {quoted(episodes)}"
             ) from None
-        kept = chosen[self.episodes]
+        lengths = np.diff(self.starts)
         return Log(
-            **vars(self.take(kept)),
-            episodes=(np.cumsum(chosen) - 1)[self.episodes[kept]],
+            **vars(self.take(np.repeat(chosen, lengths))),
+            episodes=np.repeat(np.arange(chosen.sum()), lengths[chosen]),
             episode_names=[self.episode_names[k] for k in np.flatnonzero(chosen).tolist()],
         )
 
@@ -170,8 +169,12 @@ class Log(Steps):
         if given.shape not in (shape, shape[1:]):
             raise InputError(f"agents: expected shape {shape[1:]} or {shape}, got {given.shape}")
         known, codes = np.unique(given.astype(str), return_inverse=True)
-        seats = np.broadcast_to(codes.reshape(given.shape), shape)
-        return replace(self, agents=seats[self.episodes], agent_names=tuple(known.tolist()))
+        seats = np.broadcast_to(codes.astype(np.int32).reshape(given.shape), shape)
+        return replace(
+            self,
+            agents=np.repeat(seats.T, np.diff(self.starts), axis=1).T,
+            agent_names=tuple(known.tolist()),
+        )
 
     @staticmethod
     def concatenate(logs: Sequence[Log]) -> Log:
@@ -182,9 +185,9 @@ class Log(Steps):
         names = sorted({name for log in logs for name in log.agent_names})
         codes = {name: code for code, name in enumerate(names)}
         agents = [
-            np.full(log.actions.shape, -1)
+            np.full(log.actions.shape, -1, np.int32)
             if log.agents is None
-            else np.array([*map(codes.get, log.agent_names), -1])[log.agents]
+            else np.array([*map(codes.get, log.agent_names), -1], np.int32)[log.agents]
             for log in logs
         ]
         firsts = np.cumsum([0] + [log.n_episodes for log in logs]).tolist()
@@ -208,13 +211,11 @@ class Log(Steps):
     def save(self, path: Location) -> None:
         """Write it as CSV, or as Parquet or gzipped CSV if the name says so."""
         refuse_workbook(Path(path), "a log is written as .csv, .csv.gz or .parquet")
-        buffer, suffix = io.BytesIO(), Path(path).suffix.lower()
-        if suffix == ".parquet":
-            self.to_frame().write_parquet(buffer)
+        if (suffix := Path(path).suffix.lower()) == ".parquet":
+            write_atomically(path, self.to_frame().write_parquet)
         else:
             zipping: Any = {"compression": "gzip"} if suffix == ".gz" else {}
-            self._frame(guarded).write_csv(buffer, **zipping)
-        write_atomically(path, buffer.getvalue())
+            write_atomically(path, partial(self._frame(guarded).write_csv, **zipping))
 
     def _frame(self, spell: Any) -> pl.DataFrame:
         game = self.game
@@ -242,7 +243,7 @@ def _counted(
 ) -> list[Integers]:
     """The distinct rows of these columns, then their counts. The first column runs from -1."""
     room = math.prod(sizes)
-    keys = np.zeros(len(columns[0]), np.int32 if room < 2**31 else np.int64)
+    keys: Integers = np.zeros(len(columns[0]), np.int32 if room < 2**31 else np.int64)
     for column, size in zip((columns[0] + 1, *columns[1:]), sizes):
         keys *= size
         keys += column

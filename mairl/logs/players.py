@@ -48,10 +48,10 @@ def guess_players(
         return []
     cells = pl.col(*keys, *filter(None, [state])).cast(pl.String).str.strip_chars()
     goes_on = pl.all_horizontal(bool(episode), *(pl.col(k) == pl.col(k).shift() for k in episode))
-    top = sheet.cells.head(_ROWS).select(
+    query = sheet.cells.head(_ROWS).select(
         cells.replace([*MISSING, ""], None), goes_on.alias(_GOES_ON)
     )
-    top = sheet.collect(top)
+    top = sheet.collect(query)
     top = top.filter(pl.col(keys[0]).ne_missing(sheet.header[int(keys[0])]))
     keys = [key for key in keys if top[key].count()] or keys
     keys = [key for key in keys if not _is_clock(top[key].drop_nulls())] or keys

@@ -77,7 +77,7 @@ def _read_whole(sheet: Sheet, roles: Roles, game: Game | None, *, known_transiti
     order, is_linked, gaps = order_of_play(episodes, numbers, places)
     if order is not None:
         steps, episodes, places = steps.take(order), episodes[order], places.take(order)
-    if roles.next_state is None:
+    if roles.state and not roles.next_state:
         steps.next_states[:-1] = np.where(is_linked, steps.states[1:], BLANK)
         note = f"The steps skip a number in {gaps:,} places; no transition is counted there."
         steps = replace(steps, notes=steps.notes + (note,) * bool(gaps))

@@ -13,6 +13,7 @@ import numpy as np
 
 from mairl.logs.log import Log
 from mairl.progress import progress
+from mairl.sampling.simulator import played
 from verify import integers
 from verify.arguments import Number, whole
 from verify.errors import InputError, TooLarge, quoted
@@ -21,6 +22,7 @@ from verify.game import Game
 from verify.integers import Floats, Integers
 from verify.numbers import exact, for_people
 from verify.play import JointPolicy, as_policy, uniform_policy
+from verify.problem import Problem
 
 MAX_STEPS = 200_000_000
 _FEW = 32  # episodes
@@ -28,8 +30,8 @@ _BLOCK = 4096  # draws
 
 
 def simulate(
-    game: Game,
-    policy: Any,
+    game: Game | Problem,
+    policy: Any = None,
     *,
     episodes: Number,
     steps: Number | None = None,
@@ -37,13 +39,14 @@ def simulate(
     tremble: Number = 0,
     seed: Number = 0,
 ) -> Log:
-    """A log of the policy's play.
+    """A log of the policy's play. A problem may stand for its game and policy.
 
     An episode ends at a terminal state or after `steps` steps; without `steps`, each step is its
     last with chance 1 - discount. `start` is a state, a list of equally likely ones, or "uniform";
     the default is the game's start, if it has one. With chance `tremble`, a player picks any of
     its actions at random.
     """
+    game, policy = played(game, policy)
     outcomes = _Outcomes(game, _joint_play(game, policy, tremble))
     count, rng = whole(episodes, "episodes", 1), np.random.default_rng(whole(seed, "seed", 0))
     length = None if steps is None else whole(steps, "steps", 1)
@@ -57,8 +60,8 @@ def simulate(
         else np.full(count, min(length, MAX_STEPS + 1))
     )
     entries, lengths = outcomes.play(states, limits, rng)
-    played = np.array(np.unravel_index(outcomes.rows, game.shape), dtype=np.int32)
-    play = played[0][entries], played[1:].take(entries, axis=1).T, outcomes.after[entries]
+    parts = np.array(np.unravel_index(outcomes.rows, game.shape), dtype=np.int32)
+    play = parts[0][entries], parts[1:].take(entries, axis=1).T, outcomes.after[entries]
     episode_of_step = np.repeat(np.arange(count, dtype=np.int32), lengths)
     return Log(game, *play, None, (), (), episode_of_step, range(count))
 

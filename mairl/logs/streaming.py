@@ -83,9 +83,9 @@ def _stream(sheet: Sheet, roles: Roles, game: Game | None) -> Tally | None:
     frames = {seat: counter.frame for seat, counter in seats.items()}
     names, agents = read_agents([Column.of(frame.to_series()) for frame in frames.values()])
     by_subject = {}
-    for (seat, frame), ids in zip(frames.items(), agents):
+    for (seat, frame), who in zip(frames.items(), agents):
         states, own = decoder.choices(frame, steps.game, seat, is_given=game is not None)
-        table = np.stack([ids, states, own, seats[seat].times])
+        table = np.stack([who, states, own, seats[seat].times])
         by_subject[seat] = Choices(*table[:, (own >= 0) & ~steps.game.terminal[states]])
     steps = replace(steps.take(acted), agent_names=names)
     return Tally.of(steps, play.times[acted], by_subject if names else {})

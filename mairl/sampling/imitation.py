@@ -83,6 +83,6 @@ def _index_table(game: Game, steps: Iterable[Any]) -> Integers:
                     f"step {at}: expected (state, an action per player), got {quoted(step)}"
                 )
             position, where = known.setdefault(key, len(known)), f"step {at}"
-            distinct.append([own.find(*each, where) for own, *each in zip(names, key, kinds)])
+            distinct.append([own.find(x, kind, where) for own, x, kind in zip(names, key, kinds)])
         order.append(position)
     return np.array(distinct, np.int64).reshape(-1, len(names))[order]

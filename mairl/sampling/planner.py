@@ -17,6 +17,7 @@ from mairl.sampling.worst_row import horizon, worst_row_error
 from verify.arguments import Number, positive
 from verify.errors import InputError
 from verify.game import Game
+from verify.problem import Problem
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Plan:
 
 
 def plan(
-    game: Game,
+    game: Game | Problem,
     policy: Any = None,
     *,
     epsilon: Number,
@@ -55,6 +56,8 @@ def plan(
     With one, each sound rule is also rehearsed on `game` and `policy`, which may be a guess at
     the real system. `pi_min` affects the printed rule alone; it defaults to the policy's, or to 1.
     """
+    if isinstance(game, Problem):
+        policy, game = game.policy if policy is None else policy, game.game
     if not isinstance(game, Game):
         raise InputError(f"game: expected a Game or a layout(...), got a {type(game).__name__}")
     settings: dict[str, Any] = {"epsilon": epsilon, "delta": delta, "bound": bound}

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from mairl.sampling.counts import Counts
 from mairl.sampling.worst_row import Guarantee
+from verify.errors import InputError
 from verify.game import Game
 from verify.integers import Mask
 from verify.numbers import for_people
@@ -105,6 +106,10 @@ class Run:
     def _set(self, slack: Fraction | int, options: dict[str, Any]) -> FeasibleSet:
         from mairl.feasible import feasible_set
 
+        if "unknown" in options:
+            raise InputError(
+                "unknown: a run has no reward; pass prior=mairl.priors.parameters(problem, names)"
+            )
         return feasible_set(self.game, self.policy, bound=self.bound, slack=slack, **options)
 
     def save(self, path: str | os.PathLike[str]) -> None:

@@ -95,6 +95,11 @@ def guarantee(
     counts: Counts, *, delta: Number, bound: Number = 1, rule: str = "occupancy"
 ) -> Guarantee:
     """What these counts prove, however their rows and states were chosen."""
+    if not isinstance(counts, Counts):
+        raise InputError(
+            "counts: expected Counts, such as a run's, a log's or Counts.of(game, states,"
+            f" joint_actions, next_states); got a {type(counts).__name__}"
+        )
     return _scaled(_bound_of(counts, delta, rule), positive(bound, "bound"))
 
 

@@ -12,6 +12,7 @@ from verify.errors import InputError
 from verify.game import Game
 from verify.integers import Floats, Integers
 from verify.play import JointPolicy, as_policy
+from verify.problem import Problem
 from verify.rationals import Rationals
 
 
@@ -26,6 +27,15 @@ class GenerativeModel(Protocol):
 
         A model that cannot choose its state may return other numbers, but no more in all.
         """
+
+
+def played(game: Game | Problem, policy: Any) -> tuple[Game, Any]:
+    """A game and a policy, either of which a problem may supply."""
+    if isinstance(game, Problem):
+        policy, game = game.policy if policy is None else policy, game.game
+    if policy is None:
+        raise InputError('policy: give a table per player, "uniform", or a problem that has one')
+    return game, policy
 
 
 def product_policy(game: Game, policy: Any) -> tuple[Rationals, ...]:
@@ -77,7 +87,8 @@ class TabularExpert:
 class Simulator:
     """A generative model of a known game and expert, whose time does not grow with the draws."""
 
-    def __init__(self, game: Game, policy: Any) -> None:
+    def __init__(self, game: Game | Problem, policy: Any = None) -> None:
+        game, policy = played(game, policy)
         self._expert = TabularExpert(game, policy)
         self.layout = layout_of(game)
         self._transitions = rows = game.transitions

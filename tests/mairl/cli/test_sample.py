@@ -23,6 +23,8 @@ def test_a_spent_budget_is_undecided_and_can_be_resumed(cli, grudge_file, tmp_pa
     problem = mairl.load(estimate)
     assert problem.game.transitions.dense().floats[7] == pytest.approx([0.25, 0.75], abs=0.02)
     assert "unsampled rows are self-loops" in problem.title
+    assert problem.parameters == {"temptation": 5}
+    assert problem.at(temptation=9).reward == mairl.load(grudge_file, temptation=9).reward
 
 
 def test_the_plan_foretells_each_rule(cli, grudge_file):

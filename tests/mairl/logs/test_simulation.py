@@ -70,3 +70,21 @@ def test_bad_arguments(grudge_file, options, message):
     game, policy, _ = mairl.load(grudge_file)
     with pytest.raises(InputError, match=message):
         simulate(game, policy, **{"episodes": 5} | options)
+
+
+def test_a_problem_stands_for_its_game_and_policy(grudge_file):
+    game, policy, _ = problem = mairl.load(grudge_file)
+    one, other = (
+        simulate(*given, episodes=9, tremble=0.3) for given in ([problem], [game, policy])
+    )
+    assert one.to_frame().equals(other.to_frame())
+    assert mairl.Simulator(problem).fingerprint == mairl.Simulator(game, policy).fingerprint
+    with pytest.raises(InputError, match="policy: give"):
+        simulate(game, episodes=1)
+
+
+def test_a_log_with_every_next_state_hides_no_ending():
+    game = mairl.Game([[[1, 0]], [[0, 1]]], "1/2", terminal=[1])
+    frame = simulate(game, "uniform", episodes=3, steps=2).to_frame()
+    assert not mairl.estimate(frame, game).notes
+    assert "add a next_state column" in mairl.estimate(frame.drop("next_state"), game).notes[0]

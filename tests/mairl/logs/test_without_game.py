@@ -115,3 +115,15 @@ def test_cloning_a_log():
     log = read_log(WORDS)
     in_x = WHEN["state"] == "x"
     assert behaviour_cloning(log.game, log).policy[0].floats[0, 1] == ANN[in_x].mean()
+
+
+@pytest.mark.parametrize("twin", ["x.", "\uff58"])
+def test_names_that_look_alike_are_not_taken_for_two(twin):
+    with pytest.raises(InputError, match=f"'x' and '{twin}' may be one name"):
+        mairl.estimate(WORDS | {"state": [twin, *WHEN["state"][1:]]})
+
+
+def test_a_single_state_always_follows_itself():
+    frame = {"episode": [1, 1, 2], "me": ["a", "b", "b"]}
+    for source in (frame, read_log(frame)):
+        assert mairl.estimate(source).counts.transitions.toarray().tolist() == [[1], [2]]

@@ -230,3 +230,10 @@ def test_counting_steps():
     assert np.isinf(counts.radii(0.1).players[:, 1]).all()
     with pytest.raises(InputError, match="step 0: 2 is not among 0 to 1"):
         Counts.of(GRUDGE, [0], [[0, 2]])
+
+
+def test_wrong_counts_and_unknowns_say_what_to_pass():
+    with pytest.raises(InputError, match=r"counts: expected .*Counts\.of"):
+        guarantee(np.ones((8, 2)), delta=0.1)
+    with pytest.raises(InputError, match=r"priors\.parameters"):
+        uniform_sampling(grudge(), delta=0.1, budget=10).outer_set(unknown=["temptation"])
