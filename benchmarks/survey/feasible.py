@@ -389,7 +389,7 @@ def smtlib(arrays):
     covers="FeasibleSet.formula Formula.find mairl.priors.parameters",
     sizes=FEW,
     floor=EXACT_VALUES,
-    reason="It solves for both sets' values, and then z3 reads and searches their rows.",
+    reason="It finds the ends of both sets by exact LPs, and z3 then reads a row for each entry.",
 )
 def find(arrays):
     problem = arrays.parametric()

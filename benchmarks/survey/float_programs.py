@@ -158,10 +158,10 @@ def nearest_1(arrays: Arrays) -> object:
 
 
 def nearest_inf(arrays: Arrays) -> object:
-    """The largest s such that s times the reward is within 1 of a member."""
+    """The largest s up to 1,000 such that s times the reward is within 1 of a member."""
     found = []
     for own, centre in zip(rows(arrays), arrays.reward):
-        box = np.append(own.box(), 1e9)
+        box = np.append(own.box(), 1e3)
         model = Model(
             with_common_term(own, own.on_reward @ centre.ravel(), 1), own.lower, 0, -box, box
         )

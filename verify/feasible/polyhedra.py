@@ -28,6 +28,7 @@ Point = tuple[Exact, ...]
 HalfSpace = tuple[Point, Exact]
 
 MOST_TARGETS = 8
+FEW_PARAMETERS = 3  # for which the corners are few, whatever the size of the game
 _MOST_VARIABLES = 60
 
 
@@ -167,7 +168,7 @@ def whole(system: System) -> Polyhedron:
     """The set itself: over its parameters if it has any, else over the playable entries."""
     space, count = system.space, len(system.space.parameters)
     columns = np.arange(count) if count else space.first + space.live
-    if 0 < count <= 3:
+    if 0 < count <= FEW_PARAMETERS:
         return project(system, [space.linear(name, "target") for name in space.parameters])
     program, steps = presolve(system.program)
     n = program.shape[1]

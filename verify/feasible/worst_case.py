@@ -34,7 +34,6 @@ from verify.rationals import Rationals
 
 Peak = Callable[[int], Fraction | float]
 
-_MOST_PARAMETERS = 3  # for which the corners are few, whatever the size of the game
 _STARTS = 3
 _SAMPLED = 6  # states
 _WORTH_A_STEP = Fraction(21, 20)  # a climb ends once a step raises the gap by less
@@ -76,7 +75,7 @@ def worst_gap(system: System, expert: Expert, effort: int) -> WorstGap:
     joined = system.extended([rows.values for rows in incentives], columns)
     ceiling = Ceilings(joined, incentives)
     searches = [_Search(joined, rows, ceiling) for rows in incentives]
-    if 0 < len(system.space.parameters) <= _MOST_PARAMETERS:
+    if 0 < len(system.space.parameters) <= polyhedra.FEW_PARAMETERS:
         members, directions = polyhedra.corners(system)
         if any(search.gap(direction)[0] > 0 for direction in directions for search in searches):
             return WorstGap(math.inf, math.inf)

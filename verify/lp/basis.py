@@ -8,7 +8,7 @@ moving off its place.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal
 
@@ -100,9 +100,14 @@ class Basis:
         n, transposed = self.program.n_columns, self.program.matrix.transposed
         duals = np.where(self.basic[n:], -cost[n:], 0)
         right = (cost[:n] - transposed @ duals)[self.basic[:n]]
-        solved = solve_square(self._square.transposed, right)
+        square = self._square
+        # Rows of unlike sizes would give duals of unlike sizes, which floats cannot solve for.
+        shifts = self.program.evening_shifts[~self.basic[n:]]
+        shifts -= min(shifts, default=0)
+        even = replace(square, values=square.values << shifts[square.rows])
+        solved = solve_square(even.transposed, right)
         duals *= solved.denominator
-        duals[~self.basic[n:]] = solved.numerators
+        duals[~self.basic[n:]] = solved.numerators << shifts
         reduced = cost * solved.denominator
         resting = ~self.basic[:n]
         reduced[:n][resting] -= transposed.part(resting, np.ones(len(duals), dtype=bool)) @ duals

@@ -17,6 +17,7 @@ from verify.integers import Integers, Mask
 from verify.lp.matrices import (
     combine_rows,
     from_triplets,
+    keep_entries,
     ones,
     product,
     quotient,
@@ -43,7 +44,9 @@ class Tightening:
 
     def duals(self, cost: Rationals, duals: Rationals) -> Rationals:
         m = self.matrix.shape[0]
-        reduced = cost - combine_rows(scatter(m, (self.kept, duals)), self.matrix)
+        limited = (self.lower_source >= 0) | (self.upper_source >= 0)
+        matrix = keep_entries(self.matrix, limited[self.matrix.indices])
+        reduced = cost - combine_rows(scatter(m, (self.kept, duals)), matrix)
         source = np.where(reduced.signs > 0, self.upper_source, self.lower_source)
         columns = np.flatnonzero((source >= 0) & (reduced.signs != 0))
         rows = source[columns]
@@ -66,7 +69,8 @@ class Substitution:
     def duals(self, cost: Rationals, duals: Rationals) -> Rationals:
         if not len(self.rows):
             return duals
-        reduced = (cost - combine_rows(duals, self.matrix))[self.pivots]
+        matrix = keep_entries(self.matrix, np.isin(self.matrix.indices, self.pivots))
+        reduced = cost[self.pivots] - combine_rows(duals, matrix)[self.pivots]
         defining = quotient(reduced, self.pivot_values)
         return scatter(len(duals), (np.arange(len(duals)), duals), (self.rows, defining))
 

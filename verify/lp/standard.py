@@ -98,6 +98,13 @@ class Standard:
         return mask
 
     @cached_property
+    def evening_shifts(self) -> Integers:
+        """For each row, the power of two that brings it within a few bits of the largest."""
+        bits = [size.bit_length() for size in self.matrix.row_sizes]
+        least = max(bits, default=0) - 8
+        return np.array([max(least - own, 0) for own in bits], dtype=object)
+
+    @cached_property
     def units(self) -> Integers:
         """A natural size for each of z, since rows were scaled up to integers."""
         return np.concatenate([zeros(self.n_columns) + 1, self.matrix.row_sizes])

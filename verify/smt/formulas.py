@@ -2,7 +2,7 @@
 
 Each set has values V of its own. The reward settles them, so their equations are asserted outright
 and only the conditions stand under the connectives. z3 is slow at such equations, so for a search
-they are solved beforehand wherever a few parameters settle the reward. Exported text keeps them.
+a set over a few parameters gives its facets in their place. Exported text keeps the equations.
 """
 
 from __future__ import annotations
@@ -16,6 +16,7 @@ from typing import Any, Literal
 import numpy as np
 
 from verify.errors import InputError, Undecided, quoted
+from verify.feasible import polyhedra
 from verify.feasible.optima import Member
 from verify.feasible.space import Block, Space
 from verify.feasible.system import System, read_seconds, require_same_layout
@@ -167,16 +168,23 @@ class _Encoding:
         self.declarations += map(text.declaration, own)
         symbols = [f"p{self.space.parameters.index(name)}" for name in space.parameters]
         symbols += self.symbols[self.space.first :] + own
-        if self.solved and system.reduced and system.reduced.is_small:
-            conditions = system.reduced.advantages
-        else:
-            conditions = [rows.advantages for rows in system.incentives]
-            self.claims += [
-                row for each in system.incentives for row in _rows(each.values, symbols)
-            ]
         # The first of the other blocks zeroes entries that this set never reads.
-        blocks = [*conditions, *system.others[1:]]
-        return text.all_of(claim for block in blocks for claim in _rows(block, symbols))
+        known = [claim for block in system.others[1:] for claim in _rows(block, symbols)]
+        if self.solved and 0 < len(space.parameters) <= polyhedra.FEW_PARAMETERS:
+            return text.all_of([*_faces(polyhedra.whole(system), symbols), *known])
+        play: list[str] = []
+        for rows in system.incentives:
+            self.claims += _rows(rows.values, symbols)
+            play += _rows(rows.advantages, symbols)
+        return text.all_of([*play, *known])
+
+
+def _faces(shape: polyhedra.Polyhedron, symbols: list[str]) -> Iterator[str]:
+    if shape.is_empty:
+        yield "false"
+    for relation, faces in (("<=", shape.facets), ("=", shape.equations)):
+        for normal, limit in faces:
+            yield f"({relation} {text.total(zip(normal, symbols))} {text.constant(limit)})"
 
 
 def _rows(block: Block, symbols: list[str]) -> Iterator[str]:
