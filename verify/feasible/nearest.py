@@ -177,7 +177,7 @@ def _float_duals(
             corner = eye_array(active.shape[0]) / -penalty
             saddle = block_array([[diags_array(weights + 1e-8), active.T], [active, corner]])
             try:
-                factors = splu(saddle.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=1e-3)
+                factors = splu(saddle.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0)
             except RuntimeError:  # singular in floats; the exact descent needs no guess
                 return duals
             step = factors.solve(np.append(gradient, np.zeros(active.shape[0])))[: len(x)]

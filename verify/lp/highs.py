@@ -199,8 +199,13 @@ def _run(highs: Any, cost: Floats, deadline: Deadline) -> bool:
     highs.setOptionValue("time_limit", highs.getRunTime() + deadline.left)
     highs.setOptionValue("simplex_iteration_limit", 1000 + 50 * (len(cost) + highs.getNumRow()))
     highs.changeColsCost(len(cost), np.arange(len(cost), dtype=np.int32), -cost)
-    highs.run()
     status = highspy.HighsModelStatus
+    for method in ("ipm", "simplex", None):
+        highs.run()
+        if method is None or highs.getModelStatus() not in (status.kNotset, status.kSolveError):
+            break
+        highs.clearSolver()  # it broke down, and a fresh start costs far less than exact pivots
+        highs.setOptionValue("solver", method)
     return highs.getModelStatus() in (status.kOptimal, status.kObjectiveBound)
 
 

@@ -1,9 +1,11 @@
 """The LP solver, judged by its own proofs in plain fractions and by z3."""
 
+import itertools
 import random
 from dataclasses import replace
 from fractions import Fraction
 
+import highspy
 import numpy as np
 import pytest
 import z3
@@ -175,3 +177,11 @@ def test_a_time_limit_gives_no_answer():
 def test_bad_limits_are_named(arguments, message):
     with pytest.raises(InputError, match=message):
         LinearProgram.of([[1, 1]], **arguments)
+
+
+def test_a_breakdown_of_highs_is_retried_before_any_exact_pivot(monkeypatch):
+    real, calls = highspy.Highs.run, itertools.count()
+    monkeypatch.setattr(highspy.Highs, "run", lambda self: next(calls) and real(self))
+    monkeypatch.setattr("verify.lp.ladder.Ladder._without_optimum", None)
+    program = LinearProgram.of([[1, 1], [1, 3]], row_upper=[4, 6], lower=0)
+    assert Solver(program).maximize([1, 2]).value == 5
