@@ -45,8 +45,8 @@ def _draw_and_values(arrays):
 ONE_DRAW = Floor("one multinomial draw per row by NumPy", _one_draw)
 BOOKKEEPING = "Checking and counting an outcome takes longer than this bare step does."
 BY_OCCUPANCY = (
-    "The occupancy rule solves four decision problems for each player and, up to 1,024 states, compares"
-    " all pairs of rows of an S x S inverse."
+    "The occupancy rule solves four decision problems for each player and, up to 1,024 states,"
+    " compares all pairs of rows of an S x S inverse."
 )
 
 
@@ -100,7 +100,13 @@ def plan(arrays):
     return lambda: (sampling.plan(game, **SETTINGS), sampling.printed_total(*sizes, **SETTINGS))
 
 
-@job("`occupancy`", covers="mairl.sampling.occupancy", sizes=SIZES, floor=FLOAT_VALUES)
+@job(
+    "`occupancy`",
+    covers="mairl.sampling.occupancy",
+    sizes=SIZES,
+    floor=FLOAT_VALUES,
+    reason="Where play mixes slowly, it tries 60 steps of the chain and then factors the system.",
+)
 def occupancy(arrays):
     return partial(sampling.occupancy, *arrays.problem()[:2], start=0)
 
@@ -288,6 +294,7 @@ def _bisect(arrays):
     covers="mairl.sampling.probability_interval mairl.sampling.extreme_mean",
     sizes=LOOP_SIZES,
     floor=Floor("bisecting on the divergence by NumPy", _bisect),
+    reason="It bisects on the dual, which serves any mean and errs on the safe side.",
 )
 def intervals(arrays):
     return partial(sampling.probability_interval, arrays.transitions.data, 1e-3)
