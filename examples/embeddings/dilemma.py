@@ -9,13 +9,24 @@ import functools
 import itertools
 
 import numpy as np
+import script
 import study
 from memory_one import repeated
-from scipy.special import expit
+from scipy.special import expit, logsumexp
 
 import mairl
-from mairl.embeddings import Episode, GameArena, InteractionGraph, Match, Settings, Training
+from mairl.embeddings import (
+    Baselines,
+    Episode,
+    GameArena,
+    InteractionGraph,
+    Match,
+    Settings,
+    Training,
+)
 from mairl.embeddings.arenas import choose
+from mairl.embeddings.groups import sums_by
+from mairl.embeddings.identification import Scorer
 from verify.bellman import evaluate
 from verify.play import as_policy, joint_table
 
@@ -37,7 +48,7 @@ FULL = {
         references=5,
         learning_rate=0.02,
         steps=1000,
-        patience=500,
+        patience=1000,
         trial_share=0.15,
     ),
     "training": Training(rounds=60, shared_rounds=10, episodes=216, hidden=(32, 32), passes=1),
@@ -63,6 +74,23 @@ def ceilings(problem, opponents):
     }
 
 
+def bayes_scorer(leanings, episodes):
+    """The best that any method can do on average: Bayes' rule, from how the agents are drawn."""
+    counts = Baselines.fitted(episodes).counts(episodes)
+    noise = np.linspace(-4, 4, 41)
+    logs = np.log(table(expit(leanings[..., None] + noise)))  # [strategy, state, noise, action]
+
+    def log_chance(seen):  # up to a constant
+        fits = np.einsum("...sa,ksna->...ksn", seen.reshape(*seen.shape[:-1], -1, 2), logs)
+        return logsumexp(logsumexp(fits - noise**2 / 2, axis=-1).sum(axis=-1), axis=-1)
+
+    def score(enrolled, agents, queries):
+        known = sums_by(counts[enrolled], agents)
+        return np.transpose([log_chance(counts[queries] + own) - log_chance(own) for own in known])
+
+    return Scorer(score, len(counts))
+
+
 def setting(brief, seed):
     rng, count = np.random.default_rng(seed), 12 if brief else 240
     problem, memory = repeated(mairl.catalog.prisoners_dilemma(), discount="9/10")
@@ -85,6 +113,7 @@ def setting(brief, seed):
         test_arena=arena,
         outcome=who_defected_more,
         reference_returns=ceilings(problem, columns[list(split.test.subjects)]),
+        best_scorer=functools.partial(bayes_scorer, np.array(leanings)[:, memory[1]]),
         label=lambda k: f"{k}: {list(STRATEGIES)[k % len(STRATEGIES)]}",
         **study.BRIEF if brief else FULL,
     )
@@ -101,4 +130,4 @@ def population(brief):
 
 
 if __name__ == "__main__":
-    study.main("Repeated prisoner's dilemma", population, "dilemma.png")
+    script.run(study.main, "Repeated prisoner's dilemma", population, "dilemma.png")

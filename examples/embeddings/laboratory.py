@@ -14,6 +14,7 @@ import argparse
 
 import numpy as np
 import polars as pl
+import script
 from memory_one import MEMORIES, repeated
 from scipy.special import xlogy
 
@@ -69,7 +70,11 @@ def log_loss(earlier, later):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition(":")[0])
     parser.add_argument("file", metavar="FRD2012.csv")
-    games = read_games(parser.parse_args().file)
+    path = parser.parse_args().file
+    try:
+        games = read_games(path)
+    except (OSError, pl.exceptions.PolarsError) as error:
+        parser.error(f"{path} cannot be read as FRD2012: {str(error).splitlines()[0]}")
     first, later = games.filter("chooses"), games.filter(~pl.col("chooses"))
     kinds = find_kinds(first.select("states", "actions").rows(), first["id"].to_list())
     held = np.array(
@@ -99,4 +104,4 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    script.run(main)

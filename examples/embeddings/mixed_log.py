@@ -9,6 +9,7 @@ import argparse
 import itertools
 
 import numpy as np
+import script
 
 import mairl
 from mairl.logs import Log
@@ -65,4 +66,4 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    script.run(main)

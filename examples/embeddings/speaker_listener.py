@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import particles
+import script
 import study
 from mpe2 import simple_speaker_listener_v4
 from pettingzoo.utils import BaseParallelWrapper
@@ -22,9 +23,10 @@ FULL = {
         learning_rate=5e-3,
         references=7,
         groups=6,
+        contrast="softmax",
     ),
     "training": Training(
-        rounds=100, shared_rounds=5, episodes=216, batch=216, passes=8, learning_rate=0.005
+        rounds=100, shared_rounds=5, episodes=216, batch=216, passes=8, exploration=0.05
     ),
     "test_matches": 144,
 }
@@ -107,4 +109,4 @@ def population(brief):
 
 
 if __name__ == "__main__":
-    study.main("Speaker and listener on mpe2", population, "speaker_listener.png")
+    script.run(study.main, "Speaker and listener on mpe2", population, "speaker_listener.png")

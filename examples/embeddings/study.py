@@ -10,13 +10,17 @@ import multiprocessing
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from scipy import stats
 
-from mairl import embeddings
-from mairl.embeddings import Arena, Model, Settings, Split, Training
+from mairl import InputError, embeddings
+from mairl.embeddings import Arena, InteractionGraph, Model, Settings, Split, Training
+from mairl.embeddings.identification import Scorer
 from mairl.embeddings.outcomes import win_loss_draw
 from mairl.parallel import run_all
 from mairl.plots import canvas
@@ -26,6 +30,7 @@ IDENTIFICATION = "Identification error"
 CLUSTERING = "IICR"
 OUTCOMES = "Outcome accuracy"
 RETURNS = "Return of a new policy"
+CROWD = "Return against more new agents"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,7 +47,19 @@ class Setting:
     outcome: Callable = win_loss_draw
     partner_model: Model | None = None  # embeds seat 0, if only seat 1 is studied
     reference_returns: dict[str, float] = field(default_factory=dict)
+    best_scorer: Callable | None = None  # of episodes, from knowing how the agents were drawn
+    crowd: tuple[Arena, InteractionGraph] | None = None  # more held-out agents, and their matches
     label: Callable = str
+
+
+class Result(NamedTuple):
+    """What one seed gave."""
+
+    table: dict[str, dict[str, float]]
+    points: tuple[np.ndarray, list[str]]
+    weight: float
+    encoder: str
+    seconds: float
 
 
 def fit_encoders(setting, seed):
@@ -55,7 +72,7 @@ def fit_encoders(setting, seed):
     )
     models = {name: fit(objective=name, settings=settings) for name in embeddings.OBJECTIVES}
     same_batch = settings.groups * (settings.references + 1) // 2
-    plain = replace(settings, pooling="mean", references=1, groups=same_batch)
+    plain = replace(settings, pooling="mean", contrast="triplet", references=1, groups=same_batch)
     return models, fit(weight=models["hybrid"].weight, settings=plain)
 
 
@@ -66,6 +83,10 @@ def candidates(setting, models, plain, seed):
     def nearest(features):
         whitening = embeddings.whitening(features(episodes), agents)
         return [features, lambda some: features(some) @ whitening]
+
+    def both_decoders(some):
+        one, other = (models[name].scorer(some).score for name in ("imitation", "hybrid"))
+        return Scorer(lambda *asked: one(*asked) + other(*asked), len(some))
 
     sizes = (16,) if models["hybrid"].observations.discrete else (8, 32)
     grids = [embeddings.Baselines.fitted(episodes, cells=cells, seed=seed) for cells in sizes]
@@ -79,6 +100,7 @@ def candidates(setting, models, plain, seed):
         **{name: nearest(model.embed) for name, model in models.items()},
         "imitation, decoder likelihood": [models["imitation"].scorer],
         "hybrid, decoder likelihood": [models["hybrid"].scorer],
+        "both decoders' likelihood": [both_decoders],
     }
 
 
@@ -95,6 +117,8 @@ def identification(setting, ways_by_row, seed):
     baselines, learnt = list(test)[:3], list(test)[4:]
     best_baseline = min(test[row] for row in baselines)  # with hindsight, in the baselines' favour
     chosen = test[min(learnt, key=validation.get)]
+    if setting.best_scorer:
+        test["Bayes' rule with the true prior"] = error(setting.best_scorer, setting.split.test)
     return test | {
         "embedding chosen on validation": chosen,
         "its share of the best baseline's error": chosen / best_baseline
@@ -129,18 +153,28 @@ def one_seed(build, seed):
     policies = embeddings.condition(
         setting.arena, models[best], *known, training=setting.training, seed=seed
     )
-    returns = policies.returns(
-        setting.test_arena, *held_out, matches=setting.test_matches, seed=seed
-    )
-    table[RETURNS] = returns | setting.reference_returns
-    for variant in ("online", "offline"):
-        gain = returns[variant] - returns["unconditioned"]
-        table[RETURNS][f"{variant} minus unconditioned"] = gain
-        if ceiling := setting.reference_returns.get("exact best response"):
-            way = ceiling - returns["unconditioned"]
-            table[RETURNS][f"{variant}, share of the way to the best response"] = gain / way
+    measure = functools.partial(policies.returns, matches=setting.test_matches, seed=seed)
+    table[RETURNS] = with_gains(measure(setting.test_arena, *held_out) | setting.reference_returns)
+    if setting.crowd:
+        arena, matches = setting.crowd
+        table[CROWD] = with_gains(measure(arena, *matches.episodes(seat=seat)))
     points = (rows[best], [setting.label(agent) for agent in held_out[1]])
-    return table, points, (models["hybrid"].weight, best), time.process_time() - started
+    return Result(table, points, models["hybrid"].weight, best, time.process_time() - started)
+
+
+def with_gains(returns):
+    gains = {}
+    for variant in ("online", "offline"):
+        gains[f"{variant} minus unconditioned"] = gain = returns[variant] - returns["unconditioned"]
+        if ceiling := returns.get("exact best response"):
+            way = ceiling - returns["unconditioned"]
+            gains[f"{variant}, share of the way to the best response"] = gain / way
+    return returns | gains
+
+
+def experiment(build, seeds, *, executor=None):
+    """A Result for each seed. Any `concurrent.futures.Executor` gives the same as none."""
+    return run_all(functools.partial(one_seed, build), seeds, executor, description="seeds")
 
 
 def interval(values):
@@ -163,7 +197,7 @@ def draw(summary, points, title, path):
     from matplotlib.figure import Figure
 
     figure = Figure(figsize=(11, 6), layout="constrained")
-    axes = figure.subplot_mosaic("ab;ac", width_ratios=(1.35, 1), height_ratios=(9, 6))
+    axes = figure.subplot_mosaic("ab;ac", width_ratios=(1.35, 1), height_ratios=(11, 6))
     figure.suptitle(title)
     embeddings.plot_projection(*points, axes=axes["a"])
     axes["a"].set_title("Episodes of held-out agents (first seed)", fontsize=10)
@@ -181,7 +215,13 @@ def draw(summary, points, title, path):
 
 
 def picture(path):
-    canvas.picture_format(path)  # a bad name should fail before the run, not after it
+    """A bad name should fail before the run, not after it."""
+    try:
+        canvas.picture_format(path)
+    except InputError as error:
+        raise argparse.ArgumentTypeError(error) from None
+    if not Path(path).parent.is_dir():
+        raise argparse.ArgumentTypeError(f"{path}: there is no such folder")
     return path
 
 
@@ -194,23 +234,20 @@ def main(title, population, plot):
     parser.add_argument("-o", "--output", default=plot, type=picture, help="where to draw the plot")
     arguments = parser.parse_args()
     seeds, started = range(1 if arguments.brief else arguments.seeds), time.process_time()
-    run = functools.partial(one_seed, population(arguments.brief))
-    preparation = time.process_time() - started
-    if arguments.workers > 1:  # JAX does not survive a fork
-        with ProcessPoolExecutor(arguments.workers, multiprocessing.get_context("spawn")) as pool:
-            results = run_all(run, seeds, pool, description="seeds")
-    else:
-        results = run_all(run, seeds, description="seeds")
-    tables, points, choices, seconds = zip(*results)
+    build, spawn = population(arguments.brief), multiprocessing.get_context("spawn")
+    preparation, workers = time.process_time() - started, arguments.workers
+    # JAX does not survive a fork.
+    with ProcessPoolExecutor(workers, spawn) if workers > 1 else nullcontext() as pool:
+        tables, points, *choices, seconds = zip(*experiment(build, seeds, executor=pool))
     summary = {
         measure: {row: interval([table[measure][row] for table in tables]) for row in rows}
         for measure, rows in tables[0].items()
     }
+    draw(summary, points[0], title, arguments.output)
     print(f"{title}\n\n{markdown(summary, len(seeds))}\n")
-    weights, encoders = (", ".join(map(str, column)) for column in zip(*choices))
+    weights, encoders = (", ".join(map(str, column)) for column in choices)
     print(f"λ, by seed: {weights}.\nEncoder for the new policy: {encoders}.")
     print(f"CPU time: {preparation + sum(seconds):.0f} s.")
-    draw(summary, points[0], title, arguments.output)
 
 
 def round_robin(agents, matches, rng):

@@ -2,24 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from collections.abc import Hashable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
-from mairl.embeddings.checks import Floats, Integers
+from mairl.embeddings.checks import Floats, Integers, numbered, require, share
 from mairl.embeddings.episodes import Episode, Space
 from mairl.embeddings.networks import Array
-from mairl.embeddings.ppo import Experience
-from mairl.embeddings.sources import Behaviour, play_pettingzoo
+from mairl.embeddings.ppo import Act, Experience
+from mairl.embeddings.sources import Behaviour, play_pettingzoo, seats_of
 from verify.arguments import whole
 from verify.errors import InputError, quoted, unknown_name
 
 if TYPE_CHECKING:
     from verify.game import Game
-
-# (observations, the numbers of the episodes that they belong to) -> actions
-Act = Callable[[Array, Integers], Array]
 
 
 class Rollout(NamedTuple):
@@ -27,6 +24,7 @@ class Rollout(NamedTuple):
     opponents: list[Episode]
 
 
+@runtime_checkable
 class Arena(Protocol):
     observations: Space  # the learner's
     actions: Space
@@ -38,6 +36,8 @@ class Arena(Protocol):
 
 
 def _look_up(population: Mapping[Hashable, Any], opponents: Sequence[Hashable]) -> list[Any]:
+    if not len(opponents):
+        raise InputError("opponents is empty; name one for each episode")
     for name in opponents:
         if name not in population:
             raise unknown_name("agent", name, map(str, population), "arena")
@@ -66,9 +66,12 @@ class GameArena:
         horizon: int,
         seat: int = 0,
     ) -> None:
+        from verify.game import Game
         from verify.play import as_reward, own_policy
         from verify.reading import read_array
 
+        require(game, Game, "game")
+        require(population, Mapping, "population")
         if game.n_players != 2 or seat not in (0, 1):
             raise InputError(f"an arena has seats 0 and 1, not seat {seat!r} of {game.n_players}")
         if game.start is None and game.n_states > 1:
@@ -92,7 +95,8 @@ class GameArena:
         return self._transitions.indices[np.minimum(entries, end - 1)]
 
     def play(self, act: Act, opponents: Sequence[Hashable], rng: np.random.Generator) -> Rollout:
-        game, tables = self._game, np.stack(_look_up(self._population, opponents))
+        names, codes = numbered(opponents, len(opponents), "opponents")
+        game, tables = self._game, np.stack(_look_up(self._population, names))
         available, lanes = game.available[self._seat], np.arange(len(opponents))
         shape = (len(opponents), self._horizon)
         seen, mine, theirs = (np.zeros(shape, np.int32) for _ in range(3))
@@ -103,7 +107,7 @@ class GameArena:
             lanes, states = lanes[~game.terminal[states]], states[~game.terminal[states]]
             if not len(lanes):
                 break
-            picked, other = act(states, lanes), choose(tables[lanes, states], rng)
+            picked, other = act(states, lanes), choose(tables[codes[lanes], states], rng)
             own = np.where(available[states, picked], picked, available[states].argmax(axis=1))
             joint = (other, own) if self._seat else (own, other)
             rows = np.ravel_multi_index((states, *joint), game.shape)
@@ -128,14 +132,14 @@ class PettingZooArena:
         learner: str,
         discount: float = 1.0,
     ) -> None:
-        names = list(environment.possible_agents)
+        names = seats_of(environment, population)
         if learner not in names:
             raise unknown_name("agent", learner, names, "learner")
         if len(names) != 2:
             raise InputError(f"an arena has two agents, but the environment has {names}")
         self._box = environment.action_space(learner)
         self.observations = _space("observations", environment.observation_space(learner))
-        self.actions, self.discount = _space("actions", self._box), discount
+        self.actions, self.discount = _space("actions", self._box), share(discount, "discount")
         self._environment, self._population = environment, population
         self._names, self._seat = names, names.index(learner)
 

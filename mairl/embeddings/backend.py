@@ -23,8 +23,8 @@ _start = jax.jit(_ADAM.init)
 
 
 @functools.cache
-def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
-    return jax.jit(function)
+def compiled(function: Callable[..., Any], *fixed: Any) -> Callable[..., Any]:
+    return jax.jit(functools.partial(function, *fixed))
 
 
 @functools.cache
@@ -36,16 +36,20 @@ def _stepper(loss: Loss) -> Callable[..., Any]:
     return jax.jit(step)
 
 
+def blended(old: Any, new: Any, share: float) -> Any:
+    return jax.tree.map(lambda before, after: before + share * (after - before), old, new)
+
+
 class Descent:
     """Adam on `loss(parameters, batch)`, compiled once for each loss and shape of batch."""
 
     def __init__(self, loss: Loss, parameters: Any) -> None:
-        self._step = _stepper(loss)
-        self._parameters = jax.device_put(parameters)
+        self._loss, self._parameters = loss, jax.device_put(parameters)
         self._state = _start(self._parameters)
 
     def step(self, batch: Any, rate: float) -> None:
-        self._parameters, self._state = self._step(self._parameters, self._state, batch, rate)
+        step = _stepper(self._loss)
+        self._parameters, self._state = step(self._parameters, self._state, batch, rate)
 
     @property
     def parameters(self) -> Any:

@@ -9,7 +9,8 @@ import numpy as np
 from mairl.embeddings.checks import Floats, Integers, generator
 from mairl.embeddings.clustering import kmeans
 from mairl.embeddings.episodes import Episodes, Space, Steps, coded
-from mairl.embeddings.identification import Scorer, squared_distances, sums_by
+from mairl.embeddings.groups import squared_distances, sums_by
+from mairl.embeddings.identification import Scorer
 from mairl.embeddings.networks import Array
 from verify.arguments import whole
 
@@ -59,9 +60,7 @@ class Baselines:
         """The mean observation and the mean action: one-hot if discrete, else standardised."""
         steps = coded(Steps.of(episodes), self.observations, self.actions)
         totals = [
-            _tally(steps, values, space.size)
-            if space.discrete
-            else np.add.reduceat(values, steps.starts[:-1])
+            _tally(steps, values, space.size) if space.discrete else sums_by(values, steps.episode)
             for space, values in (
                 (self.observations, steps.observations),
                 (self.actions, steps.actions),
@@ -89,7 +88,7 @@ class Baselines:
         def score(enrolled: Integers, agents: Integers, queries: Integers) -> Floats:
             return counts[queries] @ np.log(self._smoothed(sums_by(counts[enrolled], agents))).T
 
-        return score
+        return Scorer(score, len(counts))
 
     def _smoothed(self, counts: Floats) -> Floats:
         table = counts.reshape(-1, *self.shape) + _PSEUDO_COUNT

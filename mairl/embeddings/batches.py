@@ -12,25 +12,24 @@ from mairl.embeddings.losses import Batch
 class Sampler:
     """Batches from the `chosen` episodes, in which every agent is equally likely.
 
-    A step repeated within an episode is stored once, with its count, so a tabular episode of any
-    length costs at most states x actions rows. An episode with more than `width` distinct steps
-    gives a stratified sample of them.
+    A tabular episode's repeated steps are stored once, with their count, so at any length it
+    costs at most states x actions rows. An episode with more than `width` rows gives a stratified
+    sample of them.
     """
 
     def __init__(self, steps: Steps, agents: Integers, chosen: Integers, width: int) -> None:
+        steps, agents = steps.select(chosen), agents[chosen]
         episode = steps.episode
-        table = np.column_stack([episode, steps.observations, steps.actions]).astype(
-            np.float64, "C"
-        )
-        keys = table.view(np.dtype((np.void, table.strides[0]))).ravel()
-        _, rows, counts = np.unique(keys, return_index=True, return_counts=True)
-        order = np.argsort(rows)
-        self._steps, self._rows = steps, rows[order]
-        self._counts = counts[order].astype(np.float32)
-        self._lengths = np.bincount(episode[self._rows])
+        rows, counts = np.arange(len(episode)), np.ones(len(episode), np.int64)
+        if steps.is_tabular:
+            columns = (episode, steps.observations, steps.actions)
+            keys = np.ravel_multi_index(columns, [column.max() + 1 for column in columns])
+            _, rows, counts = np.unique(keys, return_index=True, return_counts=True)
+        self._steps, self._rows, self._counts = steps, rows, counts.astype(np.float32)
+        self._lengths = np.bincount(episode[rows])
         self._starts = np.cumsum(self._lengths) - self._lengths
         self._width = min(width, int(self._lengths.max()))
-        self._episodes = chosen[np.argsort(agents[chosen], kind="stable")]
+        self._episodes = np.argsort(agents, kind="stable")
         _, self._first, self._sizes = np.unique(
             agents[self._episodes], return_index=True, return_counts=True
         )

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from verify.arguments import positive, whole
+from verify.arguments import at_least_zero, positive, whole
 from verify.errors import InputError, quoted
+from verify.numbers import for_people
 
 Floats = NDArray[np.floating[Any]]
 Integers = NDArray[np.integer[Any]]
@@ -23,8 +24,8 @@ def numbered(ids: Iterable[Hashable], count: int, name: str) -> tuple[list[Hasha
     """The distinct ids in order of appearance, and each entry's place among them."""
     places: dict[Hashable, int] = {}
     try:
-        listed = ids.tolist() if isinstance(ids, np.ndarray) else list(ids)
-        codes = [places.setdefault(one, len(places)) for one in listed]
+        given = ids.tolist() if isinstance(ids, np.ndarray) else list(ids)
+        codes = [places.setdefault(one, len(places)) for one in given]
     except TypeError:
         raise InputError(f"{name} must be a list of names or numbers, not {quoted(ids)}") from None
     if len(codes) != count:
@@ -46,6 +47,25 @@ def matrix(rows: object, name: str) -> Floats:
         row = int(np.argmin(np.isfinite(array).all(axis=1)))
         raise InputError(f"{name}: row {row} holds a number that is not finite")
     return array
+
+
+def share(value: object, name: str) -> float:
+    if (number := at_least_zero(value, name)) > 1:
+        raise InputError(f"{name}: must be at most 1, got {for_people(number)}")
+    return float(number)
+
+
+def require(value: object, kind: Any, name: str) -> None:
+    if not isinstance(value, kind):
+        article = "an" if kind.__name__[0] in "AEIOU" else "a"
+        raise InputError(f"{name} must be {article} {kind.__name__}, not {quoted(value)}")
+
+
+def listed(values: Any, name: str) -> tuple[Any, ...]:
+    """The entries of a list, tuple, array or iterator."""
+    if isinstance(values, str) or not np.iterable(values):
+        raise InputError(f"{name} must be a list, not {quoted(values)}")
+    return tuple(values.tolist() if getattr(values, "ndim", 0) == 1 else values)
 
 
 def settle(options: Any, *, counts: str, widths: str, positives: str) -> None:

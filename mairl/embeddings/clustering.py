@@ -17,13 +17,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from mairl.embeddings.checks import Floats, Integers, generator, matrix, numbered
-from mairl.embeddings.identification import means_by, squared_distances
+from mairl.embeddings.groups import means_by, members, squared_distances
 from verify.arguments import whole
 from verify.errors import InputError
 
 if TYPE_CHECKING:
     from mairl.files.disk import Location
 
+_MARKERS = "ox^+sD"
 _MOST_LABELS = 20
 _MOST_ROUNDS = 100
 _ROWS_AT_ONCE = 64
@@ -72,8 +73,9 @@ def kmeans(
     rng, results = generator(seed), []
     for _ in range(restarts):
         centres: Floats = rows[rng.integers(len(rows), size=1)].astype(np.float64)
+        distances = np.full(len(rows), np.inf)
         while len(centres) < count:  # k-means++
-            distances = squared_distances(rows, centres).min(axis=1)
+            distances = np.minimum(distances, squared_distances(rows, centres[-1:])[:, 0])
             if distances.max() <= 1e-12:
                 break
             centres = np.vstack([centres, rng.choice(rows, p=distances / distances.sum())])
@@ -110,10 +112,10 @@ def plot_projection(
     points, shares = project(embeddings)
     names, codes = numbered(agents, len(points), "agents")
     axes, colours, marks = axes or canvas.new_axes(managed=path is None), canvas.COLOURS, []
-    for code in range(len(names)):
-        lap, colour = divmod(code, len(colours))
-        style = {"color": colours[colour], "marker": "ox^+sD"[lap % 6], "s": 14, "alpha": 0.7}
-        marks.append(axes.scatter(*points[codes == code].T, **style))
+    for code, own in enumerate(members(codes % (len(colours) * len(_MARKERS)))):
+        marker, colour = divmod(code, len(colours))
+        style = {"color": colours[colour], "marker": _MARKERS[marker], "s": 14, "alpha": 0.7}
+        marks.append(axes.scatter(*points[own].T, **style))
     if len(names) <= _MOST_LABELS:
         labels = [canvas.text(str(name)) for name in names]
         place = {"loc": "center left", "bbox_to_anchor": (1, 0.5)}

@@ -6,22 +6,26 @@
     zero            the offline policy, given zeros (the mean training episode)
     random          the offline policy, given the z of an agent drawn at random
 
-The three policies share a first stage without z, and then each trains for the same time.
+The unconditioned and offline policies share a first stage without z, and then each trains on
+rewards for the same time. The online policy sees no more rewards: it starts as the offline one and
+learns to act as that would, from what little the previous episode tells it.
 """
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from mairl.embeddings.arenas import Act, Arena, Rollout
-from mairl.embeddings.checks import Floats, Integers, generator, numbered
+from mairl.embeddings.arenas import Arena, Rollout
+from mairl.embeddings.checks import Floats, Integers, generator, numbered, require
 from mairl.embeddings.episodes import Episodes
+from mairl.embeddings.groups import members
 from mairl.embeddings.model import Model
 from mairl.embeddings.networks import Array, Network, draw, forward, log_softmax
-from mairl.embeddings.ppo import Learner, Training, new_actor_critic
+from mairl.embeddings.ppo import Act, Learner, Pupil, Training, new_actor_critic
 from mairl.progress import progress
 from verify.arguments import whole
 from verify.errors import InputError
@@ -57,10 +61,11 @@ class _Dossiers:
     """The embeddings of the opponents' episodes against others."""
 
     def __init__(self, model: Model, episodes: Episodes, agents: Iterable[Hashable], shots: int):
+        require(model, Model, "model")
         self._model, self._sums, self._shots = model, model.sums(episodes), whole(shots, "shots", 1)
         self.rows = model.embed_sums(self._sums)
         self.agents, codes = numbered(agents, len(self.rows), "agents")
-        self._own = [np.flatnonzero(codes == code) for code in range(len(self.agents))]
+        self._own = members(codes)
 
     def lanes(self, count: int) -> Integers:
         """Every agent equally often, in about `count` episodes."""
@@ -95,22 +100,24 @@ class ConditionedPolicies:
 
         `episodes` are those agents' games with others, from which offline embeddings come.
         """
+        require(arena, Arena, "arena")
         dossiers = _Dossiers(self.model, episodes, agents, self.shots)
         codes = dossiers.lanes(whole(matches, "matches", 1) // _EPISODES_IN_A_ROW)
         opponents, nothing = dossiers.named(codes), np.zeros((len(codes), self.model.size))
 
         def mean_return(policy: Policy, context: Callable[[], Floats] | None) -> float:
-            rng = generator(seed)
+            # Every variant meets the same luck, so that differences between them are less noisy.
+            own, first, *scored = generator(seed).spawn(2 + _EPISODES_IN_A_ROW)
             if context is None:
-                last = arena.play(policy.given(nothing, rng), opponents, rng)
+                last = arena.play(policy.given(nothing, own), opponents, first)
             totals = []
-            for _ in range(_EPISODES_IN_A_ROW):
+            for luck in scored:
                 z = self.model.embed(last.opponents) if context is None else context()
-                last = arena.play(policy.given(z, rng), opponents, rng)
+                last = arena.play(policy.given(z, own), opponents, luck)
                 totals.append(_returns(last, arena.discount))
             return float(np.mean(totals))
 
-        draws = generator(seed).spawn(1)[0]
+        draws = generator(seed)
         return {
             "unconditioned": mean_return(self.unconditioned, lambda: nothing),
             "online": mean_return(self.online, None),
@@ -138,35 +145,44 @@ def condition(
     seed: int = 0,
 ) -> ConditionedPolicies:
     """Train new policies against `agents`, whose games with others are `episodes`."""
+    require(arena, Arena, "arena")
+    require(training, Training, "training")
     dossiers, rng = _Dossiers(model, episodes, agents, shots), generator(seed)
     codes = dossiers.lanes(training.episodes)
     opponents: Sequence[Hashable] = dossiers.named(codes)
     scale = float(np.sqrt((dossiers.rows**2).mean())) or 1.0
     nothing = np.zeros((len(codes), model.size))
-    contexts: dict[str, Callable[[Rollout], Floats]] = {
-        "unconditioned": lambda _: nothing,
-        "online": lambda last: model.embed(last.opponents),
-        "offline": lambda _: dossiers.summaries(codes, rng),
-    }
 
-    def play_and_learn(learner: Learner, z: Floats) -> Rollout:
-        policy = Policy(learner.networks["actor"], scale)
-        rollout = arena.play(policy.given(z, rng), opponents, rng)
-        learner.learn(rollout.learner, z / scale, rng)
+    def policy(learner: Learner | Pupil) -> Policy:
+        return Policy(learner.networks["actor"], scale)
+
+    def play(learner: Learner | Pupil, z: Floats) -> Rollout:
         bar.update(1)
-        return rollout
+        return arena.play(policy(learner).given(z, rng), opponents, rng)
+
+    def trained(learner: Learner, rounds: int, context: Callable[[], Floats]) -> Learner:
+        for _ in range(rounds):
+            z = context()
+            learner.learn(play(learner, z).learner, z / scale, rng)
+        return learner
 
     networks = new_actor_critic(rng, arena.observations, arena.actions, model.size, training)
-    shared, policies = Learner(networks, arena.discount, training), {}
-    with progress(
-        total=training.shared_rounds + 3 * training.rounds, description="policies"
-    ) as bar:
-        for _ in range(training.shared_rounds):
-            first = play_and_learn(shared, nothing)
-        for variant, context in contexts.items():
-            learner = Learner(shared.networks, arena.discount, training, unit=shared.unit)
-            last = first
-            for _ in range(training.rounds):
-                last = play_and_learn(learner, context(last))
-            policies[variant] = Policy(learner.networks["actor"], scale)
-    return ConditionedPolicies(model, shots, **policies)
+    both_stages = replace(training, rounds=training.shared_rounds + training.rounds)
+    with progress(total=both_stages.rounds + 2 * training.rounds, description="policies") as bar:
+        # The rate falls once, over both stages: raised again, it undoes some of the first.
+        shared = Learner(networks, arena.discount, both_stages)
+        trained(shared, training.shared_rounds, lambda: nothing)
+        unconditioned, offline = (
+            trained(copy.deepcopy(shared), training.rounds, context)
+            for context in (lambda: nothing, lambda: dossiers.summaries(codes, rng))
+        )
+        online, z = Pupil(offline.networks, training), nothing
+        for _ in range(training.rounds):
+            last, teacher = (
+                play(online, z),
+                policy(offline).given(dossiers.summaries(codes, rng), rng),
+            )
+            online.learn(last.learner, z / scale, teacher, rng)
+            meets_again = rng.integers(1 + _EPISODES_IN_A_ROW, size=(len(codes), 1)) > 0
+            z = model.embed(last.opponents) * meets_again  # a first meeting has z = 0
+    return ConditionedPolicies(model, shots, *map(policy, (unconditioned, online, offline)))

@@ -18,13 +18,32 @@ from collections.abc import Callable
 
 import numpy as np
 
-from mairl.embeddings.episodes import Steps
-from mairl.embeddings.networks import Array, Network, forward, last_hidden, namespace, output
+from mairl.embeddings.episodes import Space, Steps
+from mairl.embeddings.networks import (
+    Array,
+    Network,
+    forward,
+    last_hidden,
+    namespace,
+    new_network,
+    output,
+)
 
 Networks = dict[str, Network]  # "encoder", "decoder" and, for weighted pooling, "weigher"
 
 _LARGEST_LOG_WEIGHT = 4.0
-_ROWS_AT_ONCE = 4096  # keeps the hidden layers in cache
+
+
+def new_weigher(rng: np.random.Generator, observations: Space, hidden: int, size: int) -> Network:
+    """Discrete observations are dealt out among the coordinates, and each starts by watching its
+    own. From even weights, descent often fails to find a rare state among the common ones."""
+    weigher = new_network(rng, (observations.size,), (hidden,), size)
+    if observations.discrete:
+        piles = np.arange(min(observations.size, hidden, size))
+        weigher["input0"][:, piles] = np.arange(observations.size)[:, None] % len(piles) == piles
+        watches = piles[:, None] == np.arange(size) % len(piles)
+        weigher["output"][piles] = _LARGEST_LOG_WEIGHT * (2 * watches - 1)
+    return weigher
 
 
 def ratio(sums: Array) -> Array:
@@ -53,17 +72,8 @@ def padded_sums(networks: Networks, observations: Array, actions: Array, counts:
 
 
 def episode_sums(networks: Networks, steps: Steps) -> Array:
-    """The sums of coded episodes of any lengths, in NumPy, a few thousand rows at a time."""
-    cuts = np.flatnonzero(np.diff(steps.starts[:-1] // _ROWS_AT_ONCE)) + 1
-
-    def chunk(first: int, last: int) -> Array:
-        rows = slice(steps.starts[first], steps.starts[last])
-        offsets = steps.starts[first:last] - steps.starts[first]
-        return _sums(
-            networks,
-            steps.observations[rows],
-            steps.actions[rows],
-            lambda x: np.add.reduceat(x, offsets),
-        )
-
-    return np.concatenate(list(map(chunk, [0, *cuts], [*cuts, len(steps)])), dtype=np.float64)
+    """The sums of coded episodes of any lengths, in NumPy."""
+    sums = np.zeros((len(steps), 2, len(networks["encoder"]["output_bias"])))
+    for observations, actions, episodes, counts in steps.blocks():
+        sums[episodes] += _sums(networks, observations, actions, counts.dot)
+    return sums

@@ -8,10 +8,10 @@ training from a held-out part.
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from mairl.embeddings.checks import generator
+from mairl.embeddings.checks import generator, listed
 from mairl.embeddings.episodes import Episode
 from verify.arguments import positive, whole
 from verify.errors import InputError, quoted
@@ -27,16 +27,24 @@ class Match:
     agents: tuple[Hashable, ...]
     episodes: tuple[Episode, ...]
     returns: tuple[float, ...] | None = None
+    edge: Edge = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
-        if len(self.agents) != len(self.episodes):
+        for name in ("agents", "episodes") + ("returns",) * (self.returns is not None):
+            if type(values := getattr(self, name)) is not tuple:
+                values = tuple(values) if isinstance(values, str) else listed(values, name)
+                object.__setattr__(self, name, values)
+            if len(values) != len(self.agents):
+                raise InputError(
+                    f"a match among {quoted(self.agents)} needs {len(self.agents)} {name}, "
+                    f"not {len(values)}"
+                )
+        try:
+            object.__setattr__(self, "edge", frozenset(self.agents))
+        except TypeError:
             raise InputError(
-                f"a match among {self.agents!r} needs an episode each, not {len(self.episodes)}"
-            )
-
-    @property
-    def edge(self) -> Edge:
-        return frozenset(self.agents)
+                f"agents must be names or numbers, not {quoted(self.agents)}"
+            ) from None
 
 
 class Split(NamedTuple):
@@ -51,7 +59,7 @@ class InteractionGraph:
     def __init__(
         self, matches: Iterable[Match], *, subjects: Iterable[Hashable] | None = None
     ) -> None:
-        self.matches = tuple(matches)
+        self.matches: tuple[Match, ...] = listed(matches, "matches")
         for k, match in enumerate(self.matches):
             if not isinstance(match, Match):
                 raise InputError(f"matches[{k}] must be a Match, not {quoted(match)}")
@@ -137,10 +145,10 @@ class InteractionGraph:
 
 
 def _sizes(shares: Sequence[float], count: int, what: str) -> tuple[int, int, int]:
-    if not isinstance(shares, Sequence) or len(shares) != 3:
-        raise InputError(f"shares must be (train, validation, test), not {shares!r}")
-    total = sum(positive(share, "each share") for share in shares)
-    validation, test = (max(1, round(count * share / total)) for share in shares[1:])
+    parts = [positive(share, "each share") for share in listed(shares, "shares")]
+    if len(parts) != 3:
+        raise InputError(f"shares must be (train, validation, test), not {quoted(shares)}")
+    validation, test = (max(1, round(count * share / sum(parts))) for share in parts[1:])
     if validation + test >= count:
         raise InputError(f"{count} {what} are too few to split in the shares {tuple(shares)}")
     return count - validation - test, validation, test

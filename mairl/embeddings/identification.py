@@ -8,31 +8,23 @@ directions in which one agent's episodes differ among themselves count for littl
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass
 
 import numpy as np
 
-from mairl.embeddings.checks import Floats, Integers, generator, matrix, numbered
+from mairl.embeddings.checks import Floats, Integers, generator, matrix, numbered, share
+from mairl.embeddings.groups import in_parts, means_by, members, squared_distances
 from verify.arguments import whole
-from verify.errors import InputError
-
-# (enrolled episodes, their agents, query episodes), all by number -> a score per query and agent
-Scorer = Callable[[Integers, Integers, Integers], Floats]
+from verify.errors import InputError, quoted
 
 
-def sums_by(rows: Floats | Integers, codes: Integers) -> Floats:
-    totals = np.zeros((codes.max() + 1, *rows.shape[1:]))
-    np.add.at(totals, codes, rows)
-    return totals
+@dataclass(frozen=True)
+class Scorer:
+    """Takes enrolled episodes, their agents and queries, all by number, and scores each query
+    for each agent."""
 
-
-def means_by(rows: Floats, codes: Integers) -> Floats:
-    return sums_by(rows, codes) / np.maximum(np.bincount(codes), 1)[:, None]
-
-
-def squared_distances(rows: Floats, centres: Floats) -> Floats:
-    rows, centres = rows - centres.mean(axis=0), centres - centres.mean(axis=0)
-    squares = (rows**2).sum(axis=1)[:, None] - 2 * rows @ centres.T + (centres**2).sum(axis=1)
-    return np.maximum(squares, 0)
+    score: Callable[[Integers, Integers, Integers], Floats]
+    episodes: int
 
 
 def whitening(features: Floats, agents: Iterable[Hashable], *, shrinkage: float = 0.05) -> Floats:
@@ -42,26 +34,37 @@ def whitening(features: Floats, agents: Iterable[Hashable], *, shrinkage: float 
     """
     rows = matrix(features, "features")
     _, codes = numbered(agents, len(rows), "agents")
+    shrinkage = share(shrinkage, "shrinkage")
     residuals = rows - means_by(rows, codes)[codes]
     variances, axes = np.linalg.eigh(residuals.T @ residuals / len(rows))
     floor = max(shrinkage * variances.mean(), 1e-4 * rows.var(axis=0).mean()) or 1.0
     return (axes / np.sqrt((1 - shrinkage) * variances.clip(0) + floor)) @ axes.T
 
 
-def _nearest_mean(rows: Floats) -> Scorer:
+def _nearest_mean(features: Floats) -> Scorer:
+    rows = matrix(features, "features")
+
     def score(enrolled: Integers, agents: Integers, queries: Integers) -> Floats:
         return -squared_distances(rows[queries], means_by(rows[enrolled], agents))
 
-    return score
+    return Scorer(score, len(rows))
 
 
 def leave_one_out_error(rows: Floats, codes: Integers) -> float:
     """The share of episodes nearer to another agent's mean than to that of its agent's others."""
     _, codes, sizes = np.unique(codes, return_inverse=True, return_counts=True)
-    distances = squared_distances(rows, means_by(rows, codes))
-    own, size = (np.arange(len(rows)), codes), sizes[codes]
-    distances[own] *= (size / np.maximum(size - 1, 1)) ** 2
-    return float(1 - _credit(-distances, codes)[size > 1].mean())
+    means = means_by(rows, codes)
+
+    def credit(some: Integers) -> Floats:
+        distances, size = squared_distances(rows[some], means), sizes[codes[some]]
+        distances[np.arange(len(some)), codes[some]] *= (size / (size - 1)) ** 2
+        return _credit(-distances, codes[some])
+
+    return _error(credit, np.flatnonzero(sizes[codes] > 1))
+
+
+def _error(credit: Callable[[Integers], Floats], queries: Integers) -> float:
+    return float(1 - np.concatenate(list(map(credit, in_parts(queries)))).mean())
 
 
 def _credit(scores: Floats, truth: Integers) -> Floats:
@@ -85,31 +88,31 @@ def identification_error(
     Each agent is enrolled from `shots` episodes. With `opponents`, these are against different
     opponents, and no query is against one of them: recognising the opponent earns nothing.
     """
-    if callable(features):
-        agents = list(agents)
-        scorer, count = features, len(agents)
-    else:
-        rows = matrix(features, "features")
-        scorer, count = _nearest_mean(rows), len(rows)
+    scorer = features if isinstance(features, Scorer) else _nearest_mean(features)
+    count = scorer.episodes
     names, codes = numbered(agents, count, "agents")
-    _, groups = numbered(range(count) if opponents is None else opponents, count, "opponents")
+    _, against = numbered(range(count) if opponents is None else opponents, count, "opponents")
     shots, rng = whole(shots, "shots", 1), generator(seed)
     if len(names) < 2:
-        raise InputError(f"identification needs two agents, but all episodes are by {names[0]!r}")
-    errors = []
-    for _ in range(whole(rounds, "rounds", 1)):
-        enrolled: list[int] = []
-        asked = np.ones(count, dtype=bool)
-        for code, name in enumerate(names):
-            own = rng.permutation(np.flatnonzero(codes == code))
-            firsts = np.sort(np.unique(groups[own], return_index=True)[1])
-            if len(firsts) <= shots:
-                what = "episodes" if opponents is None else "opponents"
-                raise InputError(
-                    f"agent {name!r} has {len(firsts)} {what}; shots={shots} needs {shots + 1}"
-                )
-            enrolled.extend(own[firsts[:shots]])
-            asked[own] = ~np.isin(groups[own], groups[own[firsts[:shots]]])
-        scores = scorer(np.array(enrolled), codes[enrolled], np.flatnonzero(asked))
-        errors.append(1 - _credit(scores, codes[asked]).mean())
-    return float(np.mean(errors))
+        raise InputError(
+            f"identification needs two agents, but all episodes are by {quoted(names[0])}"
+        )
+    pairings, pairing = np.unique(codes * count + against, return_inverse=True)
+    variety, own = np.bincount(pairings // count), members(codes)
+    for code in np.flatnonzero(variety <= shots)[:1]:
+        what = "episodes" if opponents is None else "opponents"
+        raise InputError(
+            f"agent {quoted(names[code])} has {variety[code]} {what}; "
+            f"shots={shots} needs {shots + 1}"
+        )
+
+    def one_round() -> float:
+        shuffled = np.concatenate(list(map(rng.permutation, own)))
+        firsts = shuffled[np.sort(np.unique(pairing[shuffled], return_index=True)[1])]
+        enrolled = firsts[(np.cumsum(variety) - variety)[:, None] + np.arange(shots)].ravel()
+        return _error(
+            lambda some: _credit(scorer.score(enrolled, codes[enrolled], some), codes[some]),
+            np.flatnonzero(~np.isin(pairing, pairing[enrolled])),
+        )
+
+    return float(np.mean([one_round() for _ in range(whole(rounds, "rounds", 1))]))

@@ -10,6 +10,12 @@ r = f(e*), n = f(e-).
 A batch holds groups of episodes, each by one agent. Each episode serves as e+, the rest of its
 group together as e*, and every episode of another agent as e-. That averages many triplets for
 the price of embedding each episode once. With groups of two, e* is one episode, as published.
+
+Most triplets soon become easy, and d then has little gradient. The softmax contrast replaces it by
+
+    log(1 + Σ over all e- of exp(|r - p| - |r - n|))
+
+in which the nearest strangers count most (Sohn, 2016).
 """
 
 from __future__ import annotations
@@ -35,7 +41,8 @@ class Batch(NamedTuple):
 
 
 def _distance(x: Array, y: Array) -> Array:
-    return namespace(x, y).sqrt(((x - y) ** 2).sum(axis=-1) + _SMOOTHING)
+    xp = namespace(x, y)
+    return xp.sqrt(((xp.asarray(x) - xp.asarray(y)) ** 2).sum(axis=-1) + _SMOOTHING)
 
 
 def triplet_loss(reference: Array, positive: Array, negative: Array) -> Array:
@@ -67,26 +74,36 @@ def _embedded(networks: Networks, batch: Batch) -> tuple[Array, Array, Array]:
     return ratio(sums), ratio(others), partnered * batch.present
 
 
-def _identification(batch: Batch, own: Array, references: Array, usable: Array) -> Array:
-    losses = triplet_loss(references[:, :, None, None], own[:, :, None, None], own)
+def _identification(
+    contrast: str, batch: Batch, own: Array, references: Array, usable: Array
+) -> Array:
+    anchors, positives = references[:, :, None, None], own[:, :, None, None]
     strangers = (batch.agents[:, None, None] != batch.agents) * batch.present
-    return _mean(losses, usable[:, :, None, None] * strangers)
+    if contrast == "triplet":
+        return _mean(triplet_loss(anchors, positives, own), usable[:, :, None, None] * strangers)
+    xp = namespace(own)
+    leads = (_distance(anchors, positives) - _distance(anchors, own)) * strangers
+    most = xp.maximum(leads.max(axis=(2, 3)), 0)  # taken out, so that nothing overflows
+    terms = (xp.exp(leads - most[:, :, None, None]) * strangers).sum(axis=(2, 3))
+    return _mean(most + xp.log(xp.exp(-most) + terms), usable)
 
 
-def both_losses(networks: Networks, batch: Batch) -> tuple[Array, Array]:
-    """The batch's mean imitation loss and mean identification loss."""
-    own, references, usable = _embedded(networks, batch)
-    imitation = _mean(imitation_loss(networks["decoder"], *batch[:3], references), usable)
-    return imitation, _identification(batch, own, references, usable)
+class Losses(NamedTuple):
+    """The losses under one contrast. Equal values share their compiled code."""
 
+    contrast: str = "triplet"
+    imitates: bool = True
 
-def weighted_loss(networks: Networks, job: tuple[Batch, float]) -> Array:
-    """L + λ d. With λ as data, one compilation serves imitation and every hybrid."""
-    batch, weight = job
-    imitation, identification = both_losses(networks, batch)
-    return imitation + weight * identification
+    def both(self, networks: Networks, batch: Batch) -> tuple[Array, Array]:
+        """The batch's mean imitation loss and mean identification loss."""
+        own, references, usable = _embedded(networks, batch)
+        imitation = _mean(imitation_loss(networks["decoder"], *batch[:3], references), usable)
+        return imitation, _identification(self.contrast, batch, own, references, usable)
 
+    def total(self, imitation: Array, identification: Array, weight: float) -> Array:
+        return imitation + weight * identification if self.imitates else identification
 
-def identification_loss(networks: Networks, job: tuple[Batch, float]) -> Array:
-    batch, _ = job
-    return _identification(batch, *_embedded(networks, batch))
+    def __call__(self, networks: Networks, job: tuple[Batch, float]) -> Array:
+        """With λ as data, one compilation serves imitation and every hybrid."""
+        batch, weight = job
+        return self.total(*self.both(networks, batch), weight)

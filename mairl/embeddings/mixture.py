@@ -14,22 +14,20 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 from scipy.special import gammaln, logsumexp, xlogy
 
-from mairl.embeddings.checks import Floats, Integers, generator, numbered
+from mairl.embeddings.checks import Floats, Integers, generator, numbered, require
 from mairl.embeddings.clustering import kmeans
 from mairl.embeddings.episodes import Episodes, Space, Steps, coded
-from mairl.embeddings.identification import sums_by
+from mairl.embeddings.groups import sums_by
+from mairl.embeddings.model import Model
 from mairl.embeddings.networks import log_softmax
 from verify.arguments import whole
 from verify.errors import InputError
-
-if TYPE_CHECKING:
-    from mairl.embeddings.model import Model
 
 MOST_KINDS = 12  # that are tried, unless their number is given
 _PRIOR, _RESTARTS, _MOST_ROUNDS, _TOLERANCE = 0.5, 8, 200, 1e-3
@@ -167,7 +165,7 @@ def partition(
     """The most probable partition found. `embeddings`, if given, has a row per agent."""
     rng = generator(seed)
     best: dict[int, tuple[float, Integers]] = {}
-    if kinds is not None and whole(kinds, "kinds", 1) > tallies.n_agents:
+    if kinds is not None and (kinds := whole(kinds, "kinds", 1)) > tallies.n_agents:
         raise InputError(f"kinds is {kinds}, but there are only {tallies.n_agents} agents to sort")
     tried = range(1, min(MOST_KINDS, tallies.n_agents) + 1) if kinds is None else [kinds]
     for count in tried:
@@ -222,5 +220,6 @@ def find_kinds(
     tallies = Tallies(codes[steps.episode], steps.observations, steps.actions, shape)
     embeddings = None
     if model is not None:
+        require(model, Model, "model")
         embeddings = np.stack(list(model.embed_agents(raw.episodes(), codes).values()))
     return partition(tallies, names, kinds=kinds, embeddings=embeddings, seed=seed)

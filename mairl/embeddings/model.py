@@ -1,4 +1,4 @@
-"""A fitted encoder and decoder. Using, saving and loading one needs NumPy alone."""
+"""A fitted encoder and decoder. Using, saving and loading one does not need JAX."""
 
 from __future__ import annotations
 
@@ -15,8 +15,9 @@ import numpy as np
 
 from mairl.embeddings.checks import Floats, Integers, matrix, numbered
 from mairl.embeddings.encoder import Networks, episode_sums, ratio
-from mairl.embeddings.episodes import Episode, Episodes, Space, Steps, coded
-from mairl.embeddings.identification import Scorer, sums_by
+from mairl.embeddings.episodes import Block, Episode, Episodes, Space, Steps, coded
+from mairl.embeddings.groups import sums_by
+from mairl.embeddings.identification import Scorer
 from mairl.embeddings.networks import forward, log_probability
 from verify.errors import InputError
 
@@ -83,7 +84,11 @@ class Model:
         steps, rows = self._coded(episodes), matrix(embeddings, "embeddings")
         if rows.shape != (len(steps), self.size):
             raise InputError(f"embeddings has shape {rows.shape}, not {(len(steps), self.size)}")
-        return self._log_likelihood(steps, (rows + self.centre)[steps.episode])
+        raw, totals = (rows + self.centre).astype(np.float32), np.zeros(len(steps))
+        for block in steps.blocks(merged=False):
+            each = raw[block.episodes].repeat(np.diff(block.counts.indptr), axis=0)
+            totals[block.episodes] += self._log_likelihood(block, each)
+        return totals / steps.lengths
 
     def scorer(self, episodes: Episodes) -> Scorer:
         """Identifies by the decoder's likelihood of a query, given each agent's embedding."""
@@ -91,20 +96,23 @@ class Model:
         sums = episode_sums(self.networks, steps)
 
         def score(enrolled: Integers, agents: Integers, queries: Integers) -> Floats:
-            means = ratio(sums_by(sums[enrolled], agents))
-            return np.stack([self._log_likelihood(steps, z[None])[queries] for z in means], axis=1)
+            means = ratio(sums_by(sums[enrolled], agents)).astype(np.float32)
+            totals = np.zeros((len(means), len(queries)))
+            for block in steps.select(queries).blocks():
+                totals[:, block.episodes] += [self._log_likelihood(block, z[None]) for z in means]
+            return totals.T
 
-        return score
+        return Scorer(score, len(steps))
 
-    def _log_likelihood(self, steps: Steps, raw: Floats) -> Floats:
+    def _log_likelihood(self, block: Block, raw: Floats) -> Floats:
+        """The sum over each of the block's episodes."""
         if self.objective == "identification":
             raise InputError("the objective 'identification' trains no decoder; fit with 'hybrid'")
         decoder = self.networks["decoder"]
-        outputs = forward(decoder, steps.observations, raw.astype(np.float32))
-        logs = log_probability(decoder, outputs, steps.actions)
+        logs = log_probability(decoder, forward(decoder, block.observations, raw), block.actions)
         if self.actions.scale is not None:  # a density, in the units of the actions as given
             logs = logs - np.log(self.actions.scale).sum()
-        return np.add.reduceat(logs, steps.starts[:-1]) / steps.lengths
+        return block.counts @ logs
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write a NumPy archive of plain arrays and a JSON header."""
@@ -144,6 +152,8 @@ def load(path: str | PathLike[str]) -> Model:
         *(EOFError, RuntimeError, zipfile.BadZipFile, zlib.error),
     ) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+        if isinstance(error, json.JSONDecodeError):
+            cause = "its header is not a model's; a saved game opens with mairl.load"
         raise InputError(f"{path} is not a saved embedding model: {cause}") from None
     raise InputError(f"{path} has format {header['format']!r}; this version reads format {FORMAT}")
 

@@ -25,7 +25,7 @@ _LEAST_LOG_DEVIATION = -4.0
 def namespace(*arrays: Array) -> Any:
     """`jax.numpy` if any of the arrays belongs to JAX, else `numpy`."""
     for array in arrays:
-        if not isinstance(array, np.ndarray | np.generic):
+        if not isinstance(array, np.ndarray | np.generic | list | tuple):
             return array.__array_namespace__()
     return np
 

@@ -11,8 +11,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from mairl.embeddings.checks import Floats, Integers, generator, numbered
+from mairl.embeddings.checks import Floats, Integers, generator, numbered, require
 from mairl.embeddings.graph import InteractionGraph, Match, Split
+from mairl.embeddings.groups import members
 from mairl.embeddings.model import Model
 from mairl.embeddings.networks import Array, Network, forward, log_probability, new_network
 from verify.arguments import whole
@@ -68,8 +69,9 @@ class _Descriptions:
         names, agents = numbered(players, len(sums), "agents")
         wanted = agents.reshape(-1, size)[alike.index(seat), -count:]
         totals = np.zeros((draws, count, *sums.shape[1:]))
-        for agent in np.unique(wanted):
-            own, rows = np.flatnonzero(agents == agent), np.flatnonzero(wanted == agent)
+        for agent, (rows, own) in enumerate(zip(members(wanted), members(agents))):
+            if not len(rows):
+                continue
             own = rng.permutation(own)[:_MOST_EPISODES]
             allowed = self._edges[size - count + rows, None] != edges[own]
             if not allowed.any(axis=1).all():
@@ -95,8 +97,11 @@ def predict_outcomes(
     """
     from mairl.embeddings.backend import Descent
 
+    require(split, Split, "split")
     rng, matches = generator(seed), [match for part in split for match in part.matches]
-    models = [model] * len(matches[0].agents) if isinstance(model, Model) else list(model)
+    models = list(model) if isinstance(model, list | tuple) else [model] * len(matches[0].agents)
+    for each in models:
+        require(each, Model, "model")
     if {len(match.agents) for match in matches} != {len(models)}:
         raise InputError(f"every match must have {len(models)} seats, one for each model")
     classes, labels = numbered(map(outcome, matches), len(matches), "outcomes")

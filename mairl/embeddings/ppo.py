@@ -2,16 +2,20 @@
 
 The clipped objective of Schulman et al. (2017) with generalised advantage estimates. The critic
 also sees the time, as episodes end at a horizon that the observation need not show.
+
+A policy with a poor context learns faster from one with a good context than from rewards. It
+plays, and raises the likelihood of what that teacher would have done (Ross et al., 2011).
 """
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from mairl.embeddings.checks import Floats, settle
+from mairl.embeddings.checks import Floats, Integers, settle, share
 from mairl.embeddings.encoder import Networks
 from mairl.embeddings.episodes import Space
 from mairl.embeddings.networks import (
@@ -22,7 +26,9 @@ from mairl.embeddings.networks import (
     namespace,
     new_network,
 )
-from verify.errors import InputError
+
+# (observations, the numbers of the episodes that they belong to) -> actions
+Act = Callable[[Array, Integers], Array]
 
 _CLIP = 0.2
 
@@ -45,8 +51,7 @@ class Training:
         counts = "rounds shared_rounds episodes batch"
         settle(self, counts=counts, widths="hidden", positives="learning_rate passes")
         for name in ("trace", "exploration"):
-            if not 0 <= getattr(self, name) <= 1:
-                raise InputError(f"{name} must lie in [0, 1], not {getattr(self, name)!r}")
+            object.__setattr__(self, name, share(getattr(self, name), name))
 
 
 class Experience(NamedTuple):
@@ -90,17 +95,52 @@ def _loss(networks: Networks, job: tuple[tuple[Array, ...], float]) -> Array:
     return (errors**2).mean() / 2 - gain - exploration * entropy(actor, outputs).mean()
 
 
-class Learner:
-    """Improves an actor and a critic from rounds of their own play."""
+def _disagreement(networks: Networks, job: tuple[tuple[Array, ...], float]) -> Array:
+    (observations, contexts, advice), _ = job
+    actor = networks["actor"]
+    return -log_probability(actor, forward(actor, observations, contexts), advice).mean()
 
-    def __init__(
-        self, networks: Networks, discount: float, training: Training, *, unit: float = 0.0
-    ) -> None:
+
+class _Rounds:
+    """Descent on each round's steps, at a rate that falls over `training.rounds`."""
+
+    def __init__(self, loss: Callable[..., Array], networks: Networks, training: Training) -> None:
         from mairl.embeddings.backend import Descent
 
-        self.networks, self._discount, self._training = networks, discount, training
-        self._descent, self._round = Descent(_loss, networks), 0
-        self.unit = unit  # of reward; found from the first round that pays, if not given
+        self.networks, self._training = networks, training
+        self._descent, self._round = Descent(loss, networks), 0
+
+    def _descend(self, columns: tuple[Array, ...], rng: np.random.Generator) -> None:
+        training, count = self._training, len(columns[0])
+        fading = max(1 - self._round / training.rounds, 0.02)
+        batches = max(1, round(training.passes * count / training.batch))
+        for rows in np.resize(rng.permutation(count), (batches, training.batch)):
+            job = (tuple(column[rows] for column in columns), training.exploration * fading)
+            self._descent.step(job, training.learning_rate * fading)
+        self.networks, self._round = self._descent.parameters, self._round + 1
+
+
+class Pupil(_Rounds):
+    """Improves an actor by a teacher's advice on the actor's own play."""
+
+    def __init__(self, networks: Networks, training: Training) -> None:
+        super().__init__(_disagreement, {"actor": networks["actor"]}, training)
+
+    def learn(
+        self, experience: Experience, contexts: Floats, teacher: Act, rng: np.random.Generator
+    ) -> None:
+        episode, time = np.nonzero(experience.alive)
+        seen = experience.observations[episode, time]
+        self._descend((seen, contexts.astype(np.float32)[episode], teacher(seen, episode)), rng)
+
+
+class Learner(_Rounds):
+    """Improves an actor and a critic from rounds of their own play."""
+
+    def __init__(self, networks: Networks, discount: float, training: Training) -> None:
+        super().__init__(_loss, networks, training)
+        self._discount = discount
+        self._unit = 0.0  # of reward, from the first round that pays
 
     def learn(self, experience: Experience, contexts: Floats, rng: np.random.Generator) -> None:
         training, (actor, critic) = self._training, (self.networks[k] for k in ("actor", "critic"))
@@ -115,19 +155,12 @@ class Learner:
         values = np.zeros(experience.alive.shape, np.float32)
         values[episode, time] = forward(critic, observations, contexts, times)[:, 0]
         rewards = (experience.rewards * experience.alive).astype(np.float32)
-        if not self.unit:
+        if not self._unit:
             to_go = advantages(rewards, np.zeros_like(values), self._discount, 1)[episode, time]
-            self.unit = float(np.sqrt((to_go**2).mean()))
-        rewards /= self.unit or 1
+            self._unit = float(np.sqrt((to_go**2).mean()))
+        rewards /= self._unit or 1
         gains = advantages(rewards, values, self._discount, training.trace)[episode, time]
         targets = values[episode, time] + gains
         gains = (gains - gains.mean()) / (gains.std() + 1e-8)
         logs = log_probability(actor, forward(actor, observations, contexts), actions)
-        columns = (observations, contexts, times, actions, logs, gains, targets)
-
-        fading = max(1 - self._round / training.rounds, 0.02)
-        batches = max(1, round(training.passes * len(time) / training.batch))
-        for rows in np.resize(rng.permutation(len(time)), (batches, training.batch)):
-            job = (tuple(column[rows] for column in columns), training.exploration * fading)
-            self._descent.step(job, training.learning_rate * fading)
-        self.networks, self._round = self._descent.parameters, self._round + 1
+        self._descend((observations, contexts, times, actions, logs, gains, targets), rng)

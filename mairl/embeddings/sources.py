@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mairl.embeddings.checks import Floats, Integers, generator
+from mairl.embeddings.checks import Floats, Integers, generator, listed, require
 from mairl.embeddings.episodes import Episode
 from mairl.embeddings.graph import InteractionGraph, Match
 from mairl.progress import progress
@@ -17,6 +17,23 @@ if TYPE_CHECKING:
     from mairl.logs.log import Log
 
 Behaviour = Callable[[Any, np.random.Generator], Any]  # (observation, generator) -> action
+
+
+def seats_of(environment: Any, population: Mapping[Hashable, Behaviour]) -> list[str]:
+    """The environment's agents, after checking that it and the population can play."""
+    if isinstance(environment, type) or not hasattr(environment, "possible_agents"):
+        raise InputError(
+            "environment must be a PettingZoo environment, as made by parallel_env() or env(), "
+            f"not {quoted(environment)}"
+        )
+    require(population, Mapping, "population")
+    for name, behaviour in population.items():
+        if not callable(behaviour):
+            raise InputError(
+                f"population: {quoted(name)} must be a function (observation, rng) -> action, "
+                f"not {quoted(behaviour)}"
+            )
+    return list(environment.possible_agents)
 
 
 def play_pettingzoo(
@@ -75,22 +92,22 @@ def from_pettingzoo(
 
     A pairing names a member of `population` for each of the environment's `possible_agents`.
     """
-    names, rng, matches = list(environment.possible_agents), generator(seed), []
-    listed = list(pairings)
-    for k, pairing in enumerate(listed):
-        if isinstance(pairing, str) or len(pairing) != len(names):
+    names, rng, matches = seats_of(environment, population), generator(seed), []
+    seated = [listed(one, f"pairings[{k}]") for k, one in enumerate(listed(pairings, "pairings"))]
+    for k, pairing in enumerate(seated):
+        if len(pairing) != len(names):
             raise InputError(
                 f"pairings[{k}] is {quoted(pairing)}; name an agent for each of {names}"
             )
         for agent in pairing:
             if agent not in population:
                 raise unknown_name("agent", agent, map(str, population), f"pairings[{k}]")
-    with progress(total=len(listed), description="matches") as bar:
-        for pairing in listed:
+    with progress(total=len(seated), description="matches") as bar:
+        for pairing in seated:
             behaviours = {name: population[agent] for name, agent in zip(names, pairing)}
             episodes, rewards = play_pettingzoo(environment, behaviours, rng)
             returns = tuple(float(paid.sum()) for paid in rewards)
-            matches.append(Match(tuple(pairing), tuple(episodes), returns))
+            matches.append(Match(pairing, tuple(episodes), returns))
             bar.update(1)
     return InteractionGraph(matches)
 

@@ -1,4 +1,8 @@
-"""Fits the encoder and the decoder together, with Adam and early stopping."""
+"""Fits the encoder and the decoder together, with Adam and early stopping.
+
+What is checked and kept is a running average of the weights, which leans on the latest tenth of
+the steps so far. A single step's weights are noisy, and early stopping would keep a lucky one.
+"""
 
 from __future__ import annotations
 
@@ -11,12 +15,13 @@ from typing import Any
 
 import numpy as np
 
-from mairl.embeddings import losses
 from mairl.embeddings.batches import Sampler
-from mairl.embeddings.checks import Integers, generator, numbered, settle
-from mairl.embeddings.encoder import Networks, episode_sums, ratio
+from mairl.embeddings.checks import Integers, generator, numbered, require, settle
+from mairl.embeddings.encoder import Networks, episode_sums, new_weigher, ratio
 from mairl.embeddings.episodes import Episodes, Space, Steps, coded
+from mairl.embeddings.groups import members
 from mairl.embeddings.identification import leave_one_out_error
+from mairl.embeddings.losses import Losses
 from mairl.embeddings.model import Model, Trial
 from mairl.embeddings.networks import new_network
 from mairl.parallel import run_all
@@ -26,10 +31,11 @@ from verify.errors import InputError, unknown_name
 
 OBJECTIVES = ("hybrid", "imitation", "identification")
 POOLINGS = ("mean", "weighted")
+CONTRASTS = ("triplet", "softmax")
 WEIGHTS = (0.01, 0.05, 0.1, 0.5)
 
 _HELD_OUT_SHARE = 0.2
-_STEPS_BETWEEN_CHECKS = 50
+_STEPS_BETWEEN_AVERAGES, _STEPS_BETWEEN_CHECKS = 5, 50
 _BATCHES_IN_A_CHECK = 6
 
 
@@ -41,6 +47,7 @@ class Settings:
     encoder: tuple[int, ...] = (64, 64)
     decoder: tuple[int, ...] = (64, 64)
     pooling: str = "weighted"
+    contrast: str = "triplet"
     learning_rate: float = 3e-3
     steps: int = 1500
     trial_share: float = 0.25  # of the steps, for which each λ is tried
@@ -53,8 +60,9 @@ class Settings:
         counts = "size steps patience references groups steps_per_episode"
         settle(self, counts=counts, widths="encoder decoder", positives="learning_rate trial_share")
         whole(self.groups, "groups", 2)
-        if self.pooling not in POOLINGS:
-            raise unknown_name("pooling", self.pooling, POOLINGS, "settings")
+        for name, known in (("pooling", POOLINGS), ("contrast", CONTRASTS)):
+            if getattr(self, name) not in known:
+                raise unknown_name(name, getattr(self, name), known, "settings")
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,8 +98,7 @@ def fit(
     """
     if objective not in OBJECTIVES:
         raise unknown_name("objective", objective, OBJECTIVES, "fit")
-    if not isinstance(settings, Settings):
-        raise InputError(f"settings must be a Settings, not {settings!r}")
+    require(settings, Settings, "settings")
     weights = _weights(weight) if objective == "hybrid" else [None]
     data = _prepared(episodes, agents, validation, settings, n_observations, n_actions, seed)
     trials: list[Trial] = []
@@ -157,9 +164,8 @@ def _agent_codes(agents: Iterable[Hashable], count: int, name: str) -> Integers:
 def _some_of_each(codes: Integers, rng: np.random.Generator) -> np.ndarray:
     """Marks episodes to hold out, leaving each agent a pair on either side or none held out."""
     held = np.zeros(len(codes), dtype=bool)
-    rich = np.flatnonzero(np.bincount(codes) >= 4)
-    for code in rich if len(rich) >= 2 else ():
-        own = rng.permutation(np.flatnonzero(codes == code))
+    rich = [own for own in members(codes) if len(own) >= 4]
+    for own in map(rng.permutation, rich if len(rich) >= 2 else ()):
         held[own[: max(2, round(_HELD_OUT_SHARE * len(own)))]] = True
     return held
 
@@ -173,38 +179,42 @@ def _new_networks(data: _Data, settings: Settings, rng: np.random.Generator) -> 
     if not data.actions.discrete:
         networks["decoder"]["log_deviation"] = np.zeros(done, np.float32)
     if settings.pooling == "weighted":
-        networks["weigher"] = new_network(rng, (seen,), settings.encoder[:1], size)
+        networks["weigher"] = new_weigher(rng, data.observations, settings.encoder[0], size)
     return networks
 
 
 def _trained(
     data: _Data, objective: str, settings: Settings, seed: int, weight: float | None
 ) -> Model:
-    from mairl.embeddings.backend import Descent, compiled
+    from mairl.embeddings.backend import Descent, blended, compiled
 
     rng = generator(seed)  # every λ sees the same start and the same batches
-    imitates = objective != "identification"
+    losses = Losses(settings.contrast, imitates=objective != "identification")
     networks = _new_networks(data, settings, rng)
-    descent = Descent(losses.weighted_loss if imitates else losses.identification_loss, networks)
+    descent = Descent(losses, networks)
     shape = (settings.groups, settings.references + 1)
     checks = [data.watched_sampler.draw(*shape, rng) for _ in range(_BATCHES_IN_A_CHECK)]
-    measure = compiled(losses.both_losses)
+    measure = compiled(Losses.both, Losses(settings.contrast))
 
-    best, kept_step, kept_losses = np.inf, 0, (np.nan, np.nan)
+    average, best, kept_step, kept_losses = networks, np.inf, 0, (np.nan, np.nan)
     label = objective if weight is None else f"{objective}, λ = {weight:g}"
     with progress(total=settings.steps, description=label) as bar:
         for step in range(1, settings.steps + 1):
             rate = settings.learning_rate * min(1.0, 2.05 - 2 * step / settings.steps)
             descent.step((data.sampler.draw(*shape, rng), weight or 0.0), rate)
             bar.update(1)
+            if step % _STEPS_BETWEEN_AVERAGES and step < settings.steps:
+                continue
+            average = blended(
+                average, descent.parameters, min(1, 10 * _STEPS_BETWEEN_AVERAGES / step)
+            )
             if step % _STEPS_BETWEEN_CHECKS and step < settings.steps:
                 continue
-            present = descent.parameters
-            imitation, triplet = np.mean([measure(present, batch) for batch in checks], axis=0)
-            loss = imitation + (weight or 0.0) * triplet if imitates else triplet
+            imitation, contrast = np.mean([measure(average, batch) for batch in checks], axis=0)
+            loss = losses.total(imitation, contrast, weight or 0.0)
             if loss < best:
-                best, networks, kept_step = loss, present, step
-                kept_losses = (float(imitation), float(triplet))
+                best, networks, kept_step = loss, average, step
+                kept_losses = (float(imitation), float(contrast))
             elif step - kept_step >= settings.patience:
                 break
     if not kept_step:

@@ -1,6 +1,8 @@
 """The examples run, in brief, and their simulators are right."""
 
 import importlib
+import os
+import subprocess
 import sys
 from pathlib import Path
 
@@ -39,6 +41,30 @@ def test_a_population_prints_its_table_and_draws_its_plot(
     for row in ("action counts, likelihood", "shuffled labels", "majority class", "offline"):
         assert f"| {row} |" in printed
     assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_seeds_on_a_dask_cluster_give_the_same_as_in_series(example):
+    distributed = pytest.importorskip("distributed")
+    study, build = example("study", "jax", "optax"), example("dilemma").population(brief=True)
+    # A worker thread shares this process's compiled code, but its jobs and results are serialised.
+    options = {"processes": False, "protocol": "tcp://", "dashboard_address": None}
+    with (
+        distributed.LocalCluster(host="127.0.0.1", n_workers=2, **options) as cluster,
+        cluster.get_client() as client,
+    ):
+        apart = study.experiment(build, [0, 1], executor=client.get_executor())
+    in_series = study.experiment(build, [0, 1])
+    np.testing.assert_equal([one[:-1] for one in apart], [one[:-1] for one in in_series])
+    assert apart[0].table != apart[1].table
+
+
+def test_a_closed_pipe_ends_an_example_quietly():
+    reader, writer = os.pipe()
+    os.close(reader)
+    line = [sys.executable, "-c", "import script; script.run(print, 'a table')"]
+    done = subprocess.run(line, cwd=FOLDER, stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (1, b"")
 
 
 def test_the_fast_equations_are_those_of_mpe2(example):

@@ -80,3 +80,9 @@ def test_splits_are_seeded():
 def test_refusals(work, message):
     with pytest.raises(InputError, match=message):
         work()
+
+
+@pytest.mark.parametrize("sequence", [tuple, list, np.array])
+def test_agents_may_come_in_any_sequence(sequence):
+    graph = InteractionGraph([Match(sequence([1, 2, 4]), [None] * 3)])
+    assert graph.opponents() == [(2, 4), (1, 4), (1, 2)]

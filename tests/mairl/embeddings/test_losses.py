@@ -11,7 +11,7 @@ from mairl.embeddings import imitation_loss, triplet_loss
 from mairl.embeddings.batches import Sampler
 from mairl.embeddings.encoder import episode_sums, padded_sums, ratio
 from mairl.embeddings.episodes import Steps
-from mairl.embeddings.losses import both_losses, weighted_loss
+from mairl.embeddings.losses import Losses
 from mairl.embeddings.networks import draw, entropy, forward, new_network
 from mairl.embeddings.ppo import advantages
 
@@ -108,22 +108,34 @@ def test_batch_losses_are_the_means_over_all_triplets(pooling):
     networks = networks_for(pooling, rng)
     agents = np.array([0, 0, 1, 1, 1, 2])  # too few, enough and one to fill a group of three
     episodes = [(rng.integers(4, size=n), rng.integers(3, size=n)) for n in (3, 9, 1, 20, 5, 4)]
-    imitations, triplets = [], []
+    imitations, triplets, softmaxes = [], [], []
     for k in range(5):
         others = [episodes[j] for j in range(6) if agents[j] == agents[k] and j != k]
         r = embedded_by_loop(networks, map(np.concatenate, zip(*others)))
         chances = np.exp(forward(networks["decoder"], episodes[k][0], r[None]))
         chances /= chances.sum(axis=1, keepdims=True)
         imitations.append(-np.log(chances[np.arange(len(chances)), episodes[k][1]]).mean())
+        nearness = [np.exp(-np.linalg.norm(r - embedded_by_loop(networks, e))) for e in episodes]
+        softmaxes.append(-np.log(nearness[k] / (nearness[k] + (agents != agents[k]) @ nearness)))
         for j in np.flatnonzero(agents != agents[k]):
             p, n = (embedded_by_loop(networks, episodes[i]) for i in (k, j))
             triplets.append((1 + np.exp(np.linalg.norm(r - n) - np.linalg.norm(r - p))) ** -2)
     batch = Sampler(flat(episodes), agents, np.arange(6), 64).draw(3, 3, rng)
     expected = np.mean(imitations), np.mean(triplets)
-    assert both_losses(networks, batch) == pytest.approx(expected, rel=1e-4)
-    assert weighted_loss(networks, (batch, 0.5)) == pytest.approx(
-        expected @ np.array([1, 0.5]), rel=1e-4
-    )
+    assert Losses().both(networks, batch) == pytest.approx(expected, rel=1e-4)
+    hybrid, softmax = Losses(), Losses("softmax", imitates=False)
+    assert hybrid(networks, (batch, 0.5)) == pytest.approx(expected @ np.array([1, 0.5]), rel=1e-4)
+    assert softmax(networks, (batch, 0.5)) == pytest.approx(np.mean(softmaxes), rel=1e-4)
+
+
+@pytest.mark.parametrize("states", [4, 100_000])  # a table to merge steps in, or one too large
+def test_blocks_count_every_step_of_every_episode_once(states):
+    rng = np.random.default_rng(0)
+    episodes = [rng.integers((states, 3), size=(n, 2)).T for n in (2048, 1, 5000, 1143, 7)]
+    totals = np.zeros(len(episodes))
+    for seen, done, some, counts in flat(episodes).blocks():
+        totals[some] += counts @ (3.0 * seen + done)
+    assert totals.tolist() == [(3 * seen + done).sum() for seen, done in episodes]
 
 
 def test_groups_hold_distinct_episodes_of_one_agent_and_only_chosen_ones():
@@ -147,9 +159,8 @@ def test_a_long_episode_is_sampled_without_bias():
     assert totals.mean() == pytest.approx(values.sum(), rel=0.02)
 
 
-def test_repeated_steps_are_counted_in_any_memory_layout():
-    seen = np.asfortranarray([[0.5, 1.0], [2.0, 3.0], [0.5, 1.0]] * 2)
-    steps = Steps(seen, np.asfortranarray(seen + 1), np.array([0, 3, 6]))
+def test_repeated_steps_are_counted():
+    steps = flat([([0, 3, 0], [1, 1, 1])] * 2)
     batch = Sampler(steps, np.zeros(2, int), np.arange(2), 9).draw(1, 2, np.random.default_rng(0))
     assert batch.counts.tolist() == [[[2, 1]], [[2, 1]]]
 

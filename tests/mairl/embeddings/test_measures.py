@@ -72,7 +72,7 @@ def test_baseline_features_by_counting():
     assert baselines.counts(episodes).tolist() == [[1, 2, 1, 0], [0, 0, 0, 1]]
     assert baselines.mean_features(episodes).tolist() == [[0.75, 0.25, 0.5, 0.5], [0, 1, 0, 1]]
     assert baselines.frequencies(episodes)[0].tolist() == [3 / 8, 5 / 8, 3 / 4, 1 / 4]
-    score = baselines.scorer(episodes)(np.array([0]), np.array([0]), np.array([1]))
+    score = baselines.scorer(episodes).score(np.array([0]), np.array([0]), np.array([1]))
     assert score.item() == pytest.approx(math.log(1 / 4))
 
 
@@ -110,6 +110,15 @@ def test_plot_keeps_names_as_text(tmp_path):
         (lambda: embeddings.iicr([[0], [1]], "aa"), "every episode is by 'a'"),
         (lambda: embeddings.iicr([[1], [1]], "ab"), "all the embeddings are equal"),
         (lambda: embeddings.iicr([[1], [np.nan]], "ab"), "row 1"),
+        (lambda: embeddings.whitening([[1], [2]], "ab", shrinkage=2), "at most 1, got 2"),
+        (lambda: embeddings.Baselines.fitted([([1e200], [0])]), "hold 1e.200 at step 0"),
+        (lambda: embeddings.Match((1, 2), ([], []), [0]), "needs 2 returns, not 1"),
+        (lambda: embeddings.Match([[1], [2]], ([], [])), "names or numbers"),
+        (lambda: embeddings.InteractionGraph(None), "matches must be a list"),
+        (lambda: embeddings.from_pettingzoo(dict, {}, []), "must be a PettingZoo environment"),
+        (lambda: embeddings.GameArena("grudge", {}, 0, horizon=1), "game must be a Game"),
+        (lambda: embeddings.condition("grudge", None, [], []), "arena must be an Arena"),
+        (lambda: embeddings.find_kinds([([0], [0])], "a", model="a.npz"), "must be a Model"),
         (lambda: embeddings.iicr([[1], [2]], "abc"), "3 entries, but 2"),
         (lambda: embeddings.identification_error(np.eye(4), "aabb"), "shots=5 needs 6"),
     ],
