@@ -15,7 +15,7 @@ if not getattr(verify, "PART_OF_MAIRL", False):
         " Rename that file, or uninstall the unrelated `verify` package and reinstall mairl."
     )
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
 if "IPython" in sys.modules:  # games and results show as tables in notebooks
