@@ -16,6 +16,7 @@ from unittest import mock
 import mairl
 from benchmarks import games
 from benchmarks.harness import Row
+from examples import grid_transfer
 from proofs_checks import try_claims
 from proofs_checks.ledger import CLAIMS
 
@@ -40,10 +41,15 @@ def deep_run(executor: Executor | None, count: int = 12_500) -> Any:
     return repr(result)
 
 
+def experiment(executor: Executor | None, count: int = 4) -> Any:
+    return grid_transfer.measure(grid_transfer.Size(count, (1152,), (100,), count), 0, executor)
+
+
 JOBS: dict[str, Callable[..., Any]] = {
     "144 rewards for a game of 300 states": rewards,
     "a sweep of 2,000 settings of the grudge game": sweep,
     "12,500 cases of one claim": deep_run,
+    "the transfer experiment, 4 seeds": experiment,
 }
 
 
@@ -55,15 +61,17 @@ def processes(count: int = 2) -> Iterator[Executor]:
 
 @contextmanager
 def dask() -> Iterator[Executor]:
+    from dask import config
     from distributed import LocalCluster
 
     options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
+    config.set({"distributed.worker.profile.enabled": False})
     with LocalCluster(host="127.0.0.1", **options) as cluster, cluster.get_client() as client:
         yield client.get_executor()
 
 
 def timed(job: Callable[..., Any], executor: Executor | None) -> tuple[float, Any]:
-    job(executor, 8)  # loads the libraries
+    job(executor, 2)  # loads the libraries
     start = time.perf_counter()
     result = job(executor)
     return time.perf_counter() - start, result

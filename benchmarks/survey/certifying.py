@@ -15,7 +15,14 @@ from benchmarks.survey.floors import EXACT_VALUES, FLOAT_VALUES, joint_policy
 
 TITLE = "Certifying"
 EXACT, LARGE = (3, 15, 150), (30, 3000, 30_000)
-FIXED = "Each call has a millisecond or two of fixed cost, in a few hundred small NumPy operations."
+AVERAGING = (
+    "The floor's matrix is ready-made. With few states and many actions, players or successors,"
+    " averaging the tables and comparing every action cost more than solving."
+)
+BEST_RESPONSES = (
+    "Each player's best response takes several evaluations like the floor's one, and the game is"
+    " checked first."
+)
 
 
 def _copy_and_sum(arrays):
@@ -28,17 +35,26 @@ def _copy_and_sum(arrays):
     covers="mairl.Game mairl.Problem mairl.Rationals",
     sizes=LARGE,
     floor=Floor("copying the arrays and summing their rows", _copy_and_sum),
+    reason="Each entry is also checked to be finite and not negative, and fractions are summed"
+    " exactly.",
 )
 def building(arrays):
     return lambda: mairl.Problem(*arrays.problem())
 
 
-@job("`certify`", covers="mairl.certify", sizes=EXACT, floor=EXACT_VALUES)
+@job("`certify`", covers="mairl.certify", sizes=EXACT, floor=EXACT_VALUES, reason=AVERAGING)
 def certify(arrays):
     return lambda: mairl.certify(*arrays.problem()).gap
 
 
-@job("`certify`, correlated", covers="mairl.JointPolicy", sizes=EXACT, floor=EXACT_VALUES)
+@job(
+    "`certify`, correlated",
+    covers="mairl.JointPolicy",
+    sizes=EXACT,
+    floor=EXACT_VALUES,
+    reason="Every recommendation is compared with every action: with 1,000 actions, a million exact"
+    " comparisons in each state.",
+)
 def correlated(arrays):
     def call():
         game, _, reward = arrays.problem()
@@ -49,17 +65,24 @@ def correlated(arrays):
     return call
 
 
-@job("`certify`, coarse", covers="mairl.certify", sizes=EXACT, floor=EXACT_VALUES)
+@job("`certify`, coarse", covers="mairl.certify", sizes=EXACT, floor=EXACT_VALUES, reason=AVERAGING)
 def coarse(arrays):
     return lambda: mairl.certify(*arrays.problem(), concept="coarse").gap
 
 
-@job("`certify(width=1e-9)`", covers="mairl.certify", sizes=LARGE, floor=FLOAT_VALUES)
+@job(
+    "`certify(width=1e-9)`",
+    covers="mairl.certify",
+    sizes=LARGE,
+    floor=FLOAT_VALUES,
+    reason=f"{BEST_RESPONSES} Where rounding could exceed the width, as with γ = 0.9999 or 1,000"
+    " actions, the residuals are worked out exactly, which takes ten times as long.",
+)
 def enclose(arrays):
     return lambda: mairl.certify(*arrays.problem(), width=1e-9).bounds
 
 
-@job("`nash_gap`", covers="mairl.nash_gap", sizes=LARGE, floor=FLOAT_VALUES)
+@job("`nash_gap`", covers="mairl.nash_gap", sizes=LARGE, floor=FLOAT_VALUES, reason=BEST_RESPONSES)
 def nash_gap(arrays):
     return lambda: mairl.nash_gap(*arrays.problem())
 
@@ -69,6 +92,7 @@ def nash_gap(arrays):
     covers="mairl.Verdict mairl.Deviation",
     sizes=EXACT,
     floor=EXACT_VALUES,
+    reason=AVERAGING,
 )
 def details(arrays):
     verdict = mairl.certify(*arrays.problem())
@@ -85,6 +109,7 @@ def _json_of_certificate(arrays):
     covers="mairl.Verdict",
     sizes=(10, 300, 3000),
     floor=Floor("`json.dumps` of it", _json_of_certificate),
+    reason="Each distinct number is read exactly, put in lowest terms and printed.",
 )
 def certificate(arrays):
     verdict = mairl.certify(*arrays.problem(), width=1e-9)
@@ -96,6 +121,7 @@ def certificate(arrays):
     covers="mairl.check mairl.Check",
     sizes=EXACT,
     floor=Floor("certifying", certify.prepare),
+    reason="The checker is plain Python, and checks every player where `certify` solves for one.",
 )
 def check(arrays):
     proof = mairl.certify(*arrays.problem()).certificate

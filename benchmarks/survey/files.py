@@ -17,6 +17,15 @@ from benchmarks.survey import Floor, job
 from benchmarks.survey.certifying import ONE_SHOT
 
 TITLE = "Files"
+WRITING = (
+    "The floor is compiled, and starts from finished text. Ours gathers the rules, and puts each"
+    " distinct number in lowest terms, in Python."
+)
+READING = (
+    "Names are looked up and distributions checked, and each distinct number is parsed in Python,"
+    " where the floor leaves it as text."
+)
+ARRAYS = "Every index and distribution is checked; fractions are summed exactly."
 PARSERS = {
     "toml": lambda path: tomllib.loads(path.read_text()),
     "json": lambda path: json.loads(path.read_text()),
@@ -50,6 +59,7 @@ def _bare_write(given, kind):
 
 def saving(kind, **details):
     floor = Floor("the bare writer", partial(_bare_write, kind=kind))
+    details |= {"reason": ARRAYS if kind == "npz" else WRITING}
     return job(f"`save`, .{kind}", covers="mairl.save mairl.dumps", floor=floor, **details)(
         lambda given: partial(mairl.save, _problem(given), f"game.{kind}")
     )
@@ -57,6 +67,7 @@ def saving(kind, **details):
 
 def loading(kind, **details):
     floor = Floor("the bare parser", lambda given: partial(PARSERS[kind], _saved(given, kind)))
+    details |= {"reason": ARRAYS if kind == "npz" else READING}
     return job(f"`load`, .{kind}", covers="mairl.load mairl.loads", floor=floor, **details)(
         lambda given: partial(mairl.load, _saved(given, kind))
     )
@@ -82,6 +93,7 @@ def _policy_file(arrays):
     covers="mairl.files.load_policy mairl.files.policy_document mairl.files.write_atomically",
     sizes=(3, 300, 3000),
     floor=Floor("the bare parser", lambda arrays: partial(PARSERS["json"], _policy_file(arrays))),
+    reason=READING,
 )
 def load_policy(arrays):
     return partial(mairl.files.load_policy, _policy_file(arrays), _problem(arrays))
