@@ -21,6 +21,7 @@ from verify.integers import Floats, Mask
 DAMPING = 1e-9
 LOOSE = 1e-9
 PATIENCE = 3
+STAGE_STEP = 0.5  # the longest, in any probability
 ROUNDING = 64 * float(np.finfo(float).eps)
 
 
@@ -92,10 +93,22 @@ def settle_stages(
         solved[which] = done
         if done.all() or not left:
             break
-        step = solve_blocks(at.derivatives()[1][~done], at.residual[~done, :, None])[..., 0]
         which = which[~done]
-        scores[which] += np.nan_to_num(step, nan=0.0, posinf=0.0, neginf=0.0)
+        scores[which] += _stage_steps(at, ~done)
     return StagePlay(scores, values, solved)
+
+
+def _stage_steps(at: Conditions, wanted: Mask) -> Floats:
+    """With three players or more a full step mostly overshoots, so regret holds it back."""
+    projection, blocks = (each[wanted] for each in at.derivatives())
+    is_curved = at.actions.players > 2
+    if is_curved:
+        blocks += at.regrets[wanted, None, None] * projection
+    steps = solve_blocks(blocks, at.residual[wanted, :, None])
+    steps[~np.isfinite(steps)] = 0
+    if is_curved:
+        steps /= np.maximum(np.abs(projection @ steps).max(axis=1, keepdims=True) / STAGE_STEP, 1)
+    return steps[..., 0]
 
 
 def nash_step(

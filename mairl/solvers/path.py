@@ -24,6 +24,8 @@ from verify.deadline import NEVER, Deadline
 from verify.game import Game
 from verify.integers import Floats
 
+SWEEPS = 30
+GROUP_STEPS = 50
 FEW_STATES = 8
 FIRST_ROUNDS = 300
 CURVE_STATES = 40  # that the first allowance of rounds can be expected to cover
@@ -47,12 +49,11 @@ def _attempts(
     policy = game.actions.greedy(rng.random(shape), game.available)
     yield take_turns(game, policy, deadline, laps=3)
     relaxation = Relaxation(game, policy, rng, deadline)
-    # With three players or more, Newton's method is too easily misled to be given long.
-    is_pair = game.actions.players == 2
-    sweeps, steps = (30, 100 + states) if is_pair else (40 + states, 15)
+    # With three players or more, a fresh start is worth more than a long run.
+    steps = 100 + states if game.actions.players == 2 else GROUP_STEPS
     for attempt in count():
         effort = 2 ** min(attempt, 20)
-        relaxation.run(sweeps if is_pair else sweeps * effort)
+        relaxation.run(SWEEPS)
         yield settle(relaxation, steps * effort)
         if states <= CURVE_STATES * effort:
             prior = rng.normal(scale=0.3, size=shape)

@@ -12,6 +12,8 @@ again is given another stage equilibrium, at a random moment, so that no cycle l
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from mairl.solvers.nash_equations import LOOSE, Conditions, nash_step, polish, scores_of
@@ -20,15 +22,27 @@ from mairl.solvers.sweeps import solve_stages, sweep
 from verify.deadline import Deadline
 from verify.integers import Floats
 
-TRIES = 8  # stage equilibria to choose from
-LONGEST_STEP = 0.3  # in any probability
-
 # Regrets are in units of the largest reward.
-INERTIA, MOST_INERTIA = 3.0, 100.0  # per unit of regret
+MOST_INERTIA = 100.0  # per unit of regret
 FADING = 0.8
 SHARED_REGRET = 0.2  # the part of the worst state's that steadies all the others too
-UPSET, LOST = 0.01, 0.05
+UPSET = 0.01
 PATIENCE, FORGETTING = 6, 0.95  # steps of being upset, and what a calm step leaves of them
+
+
+@dataclass(frozen=True)
+class Pace:
+    """Two players' stage equations are linear. More players' are curved, and need shorter steps."""
+
+    tries: int  # stage equilibria to choose from
+    keeping_steps: int  # of Newton's method, before a sweep gives up a stage equilibrium
+    longest_step: float  # in any probability
+    inertia: float  # per unit of regret
+    lost: float  # the regret at which a restless state gives up its equilibrium
+
+
+PAIR_PACE = Pace(tries=8, keeping_steps=1, longest_step=0.3, inertia=3.0, lost=0.05)
+GROUP_PACE = Pace(tries=24, keeping_steps=6, longest_step=0.1, inertia=1.0, lost=0.02)
 
 
 class Relaxation:
@@ -38,6 +52,7 @@ class Relaxation:
         self, game: StageGames, policy: Floats, rng: np.random.Generator, deadline: Deadline
     ) -> None:
         self.game, self.policy, self.rng, self.deadline = game, policy, rng, deadline
+        self.pace = PAIR_PACE if game.actions.players == 2 else GROUP_PACE
         self.values = np.zeros(game.reward.shape[:2])
         self.pulls = np.zeros_like(self.values)
         self.rates = np.full(len(policy), 0.7)
@@ -45,10 +60,10 @@ class Relaxation:
     @np.errstate(all="ignore")
     def run(self, sweeps: int) -> None:
         """Sweep so many more times, or until the values are nearly still."""
-        steps = 1 if self.game.actions.players == 2 else 3  # for two, the equations are linear
+        tries, steps = self.pace.tries, self.pace.keeping_steps
         for _ in range(sweeps):
             self.policy, worth = sweep(
-                self.game, self.policy, self.values, self.rng, self.deadline, TRIES, steps=steps
+                self.game, self.policy, self.values, self.rng, self.deadline, tries, steps=steps
             )
             self._move(worth - self.values)
             if np.abs(self.pulls).max() < UPSET:
@@ -67,7 +82,7 @@ class Relaxation:
 @np.errstate(all="ignore")
 def settle(start: Relaxation, steps: int) -> Floats | None:
     """An equilibrium to float precision, or None if so many Newton steps do not reach one."""
-    game, policy, values = start.game, start.policy, start.values
+    game, policy, values, pace = start.game, start.policy, start.values, start.pace
     actions, available, rng, deadline = game.actions, game.available, start.rng, start.deadline
     scores = scores_of(actions, game.payoffs(values), policy)
     inertia, unrest = np.zeros((2, len(policy)))
@@ -80,17 +95,23 @@ def settle(start: Relaxation, steps: int) -> Floats | None:
         best = actions.best(at.averaged, available)[:, actions.owner]
         regrets = ((best - at.averaged) * (at.policy > 0)).max(axis=1)
         unrest = np.where(regrets > UPSET, unrest + 1, FORGETTING * unrest)
-        lost = (unrest > PATIENCE) & (regrets > LOST * rng.lognormal(size=len(regrets)))
+        lost = (unrest > PATIENCE) & (regrets > pace.lost * rng.lognormal(size=len(regrets)))
         if lost.any():
             scores[lost] = solve_stages(
-                actions, available[lost], payoffs[lost], rng, deadline, TRIES, near=values[lost]
+                actions,
+                available[lost],
+                payoffs[lost],
+                rng,
+                deadline,
+                pace.tries,
+                near=values[lost],
             ).scores
             at = Conditions(actions, available, payoffs, scores)
             regrets[lost] = unrest[lost] = 0
         worst = regrets.max()
-        least = INERTIA * np.maximum(regrets, SHARED_REGRET * worst)
+        least = pace.inertia * np.maximum(regrets, SHARED_REGRET * worst)
         inertia = np.clip(FADING * inertia, least, MOST_INERTIA * worst)
         score_step, value_step, policy_step = nash_step(game, at, values, inertia)
-        share = LONGEST_STEP / max(np.abs(policy_step).max(), LONGEST_STEP)
+        share = pace.longest_step / max(np.abs(policy_step).max(), pace.longest_step)
         scores, values = scores + share * score_step, values + share * value_step
     return None

@@ -7,7 +7,6 @@ and every operation here is batched over the states.
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -106,6 +105,9 @@ class Actions:
 
     def _averager(self, payoffs: Floats, policy: Floats) -> Callable[[tuple[int, ...]], Floats]:
         """A map from some players to the payoffs [S, n, ...] with all the others averaged out."""
+        if self.players > 2 and len(payoffs) > 2 * max(self.counts):
+            # NumPy's inner loops should run over the many states, not the few actions.
+            payoffs, policy = np.asfortranarray(payoffs), np.asfortranarray(policy)
         return partial(self._among, {tuple(range(self.players)): payoffs}, policy)
 
     def _among(
@@ -114,11 +116,10 @@ class Actions:
         if kept not in known:
             last = max(set(range(self.players)).difference(kept))
             wider = tuple(sorted((*kept, last)))
-            table, axis = self._among(known, policy, wider), 2 + wider.index(last)
-            before, after = table.shape[:axis], table.shape[axis + 1 :]
-            flat = table.reshape(len(table), math.prod(before[1:]), self.counts[last], -1)
-            mixed = np.einsum("sbak,sa->sbk", flat, policy[:, self.blocks[last]])
-            known[kept] = mixed.reshape(before + after)
+            table, axes = self._among(known, policy, wider), list(range(2 + len(wider)))
+            axis = 2 + wider.index(last)
+            mix, left = policy[:, self.blocks[last]], axes[:axis] + axes[axis + 1 :]
+            known[kept] = np.einsum(table, axes, mix, [0, axis], left)
         return known[kept]
 
     def along(self, entries: NDArray[Any], player: int, axes: int) -> NDArray[Any]:

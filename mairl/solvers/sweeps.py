@@ -1,8 +1,8 @@
 """Solving every stage game for given values: one sweep of value iteration for games.
 
 A stage game keeps its equilibrium from the last sweep while Newton's method can adjust it. The
-rest are solved afresh, all in one batch: by pivoting for two players, by Newton's method from the
-steadiest pure play for others, and along logit curves where those fail.
+rest are solved afresh, all in one batch: by pivoting for two players, by damped Newton steps from
+the steadiest pure profiles for others, and along logit curves where those fail.
 """
 
 from __future__ import annotations
@@ -22,7 +22,7 @@ PRECISIONS = (2e1, 1e2, 1e3, 1e4, 1e6, 1e8, 1e11)
 PRIOR_SPREAD = 3.0
 BATCH_ENTRIES = 2_000_000
 NUDGE = 1e-10  # of the right sides, against ties
-NEWTON_STEPS = 8
+NEWTON_STEPS = 12
 MIXING_COST = 0.1
 MARGIN_WORTH, AMPLE_MARGIN = 10.0, 0.3
 
