@@ -4,6 +4,7 @@ Each equilibrium has exactly one support, on which it solves a polynomial system
 Supports are chosen block by block from the end of the game, small ones first, and a choice for
 the later blocks that has no solution is not extended. A system falls into independent parts; in
 a two-player game, for one, each player's conditions bear on the other's probabilities alone.
+In a one-shot game, dominance (`sieve`) rules most supports out before any system is built.
 Systems that resist are put off, and tried again with more effort once the rest are done.
 """
 
@@ -21,6 +22,7 @@ from verify.deadline import NEVER, Deadline
 from verify.equilibria.advantages import Advantages, Support, Supports
 from verify.equilibria.algebraic import Algebraic
 from verify.equilibria.blocks import blocks_of, depth_first
+from verify.equilibria.sieve import Profile, Sieve
 from verify.equilibria.systems import Point, Solutions, System, solve
 from verify.errors import TooLarge
 from verify.game import Game
@@ -32,6 +34,7 @@ Slot = tuple[int, int, int]  # position of the state, player, action
 Part = tuple[list[Slot], Solutions]
 
 MAX_STATES = 100
+BATCH = 500  # profiles sieved at once
 ZERO, ONE = Algebraic.of(0), Algebraic.of(1)
 
 
@@ -56,6 +59,7 @@ class SupportSearch:
         self._states = [state for block in self._blocks for state in block]
         self._advantages = Advantages(game, reward, self._states, deadline)
         self._payoffs = [own[0].common()[0] for own in reward] if game.one_shot else []
+        self._sieve = Sieve(reward[:, 0], [available[0] for available in game.available], deadline)
         self._dominated = lru_cache(2**16)(self._find_dominated)
         self._solved: dict[str, tuple[int, Solutions]] = {}
         self.continua = 0
@@ -92,12 +96,18 @@ class SupportSearch:
             for state in self._blocks[depth]
             for available in self._game.available
         ]
-        for flat in _smallest_first(options):
+        choices = _smallest_first(options)
+        for flat in self._plausible(choices) if self._game.one_shot else choices:
             self._deadline.check()
-            if not self._payoffs or not self._plays_dominated(flat):
-                yield (*later, *(flat[k : k + n_players] for k in range(0, len(flat), n_players)))
+            yield (*later, *(flat[k : k + n_players] for k in range(0, len(flat), n_players)))
 
-    def _plays_dominated(self, supports: tuple[Support, ...]) -> bool:
+    def _plausible(self, profiles: Iterator[Profile]) -> Iterator[Profile]:
+        """A one-shot game's profiles, less those that dominance rules out."""
+        while batch := list(itertools.islice(profiles, BATCH)):
+            yield from self._sieve.kept([each for each in batch if not self._plays_dominated(each)])
+
+    def _plays_dominated(self, supports: Profile) -> bool:
+        self._deadline.check()
         return any(
             not self._dominated(supports[:player], supports[player + 1 :]).isdisjoint(own)
             for player, own in enumerate(supports)
@@ -106,9 +116,10 @@ class SupportSearch:
     def _find_dominated(self, before: tuple[Support, ...], after: tuple[Support, ...]) -> set[int]:
         """The actions that another one beats against every mix with these supports."""
         player = len(before)
-        own = np.flatnonzero(self._game.available[player][0])
-        payoffs = self._payoffs[player][np.ix_(*map(np.array, (*before, own, *after)))]
-        payoffs = np.moveaxis(payoffs, player, 0).reshape(len(own), -1)
+        own, payoffs = self._game.available[player][0].nonzero()[0], self._payoffs[player]
+        for axis, actions in enumerate((*before, own, *after)):
+            payoffs = payoffs.take(actions, axis)
+        payoffs = payoffs.swapaxes(0, player).reshape(len(own), -1)
         as_good = (payoffs[:, None] >= payoffs).all(axis=2)
         return set(own[(as_good & ~as_good.T).any(axis=0)].tolist())
 
