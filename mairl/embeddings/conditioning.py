@@ -13,7 +13,6 @@ learns to act as that would, from what little the previous episode tells it.
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -173,7 +172,7 @@ def condition(
         shared = Learner(networks, arena.discount, both_stages)
         trained(shared, training.shared_rounds, lambda: nothing)
         unconditioned, offline = (
-            trained(copy.deepcopy(shared), training.rounds, context)
+            trained(shared.branch(), training.rounds, context)
             for context in (lambda: nothing, lambda: dossiers.summaries(codes, rng))
         )
         online, z = Pupil(offline.networks, training), nothing

@@ -142,6 +142,13 @@ class Learner(_Rounds):
         self._discount = discount
         self._unit = 0.0  # of reward, from the first round that pays
 
+    def branch(self) -> Learner:
+        """A copy that goes on from this round, with Adam started afresh: its old estimates would
+        give far too long steps to weights that have had no gradient, as those of a zero context."""
+        twin = Learner(self.networks, self._discount, self._training)
+        twin._round, twin._unit = self._round, self._unit
+        return twin
+
     def learn(self, experience: Experience, contexts: Floats, rng: np.random.Generator) -> None:
         training, (actor, critic) = self._training, (self.networks[k] for k in ("actor", "critic"))
         episode, time = np.nonzero(experience.alive)

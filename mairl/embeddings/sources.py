@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from mairl.embeddings.checks import Floats, Integers, generator, listed, require
-from mairl.embeddings.episodes import Episode
+from mairl.embeddings.episodes import Episode, Steps
 from mairl.embeddings.graph import InteractionGraph, Match
 from mairl.progress import progress
 from verify.errors import InputError, quoted, unknown_name
@@ -134,15 +134,14 @@ def from_log(log: Any, game: Any = None, *, columns: Any = None) -> InteractionG
 
     played = read_log(log, game, columns=columns)
     seated, starts, players = lineups(played), played.starts, played.game.players
-    reward, totals = getattr(game, "reward", None), None
+    reward = getattr(game, "reward", None)
+    totals: Iterable[Any] = [None] * len(seated)
     if reward is not None:
         earned = reward.floats.reshape(len(players), -1)[:, played.rows]
-        totals = np.add.reduceat(earned, starts[:-1], axis=1).T.tolist()
-    return InteractionGraph(
-        Match(
-            tuple(played.agent_names[a] if a >= 0 else player for a, player in zip(ids, players)),
-            tuple(Episode(played.states[first:end], own) for own in played.actions[first:end].T),
-            totals and tuple(totals[k]),
-        )
-        for k, (ids, first, end) in enumerate(zip(seated.tolist(), starts, starts[1:]))
+        totals = zip(*np.add.reduceat(earned, starts[:-1], axis=1).tolist())
+    agents = (
+        [played.agent_names[k] if k >= 0 else player for k in ids]
+        for player, ids in zip(players, seated.T.tolist())
     )
+    episodes = (Steps(played.states, own, starts).episodes() for own in played.actions.T)
+    return InteractionGraph(map(Match, zip(*agents), zip(*episodes), totals))

@@ -47,7 +47,7 @@ def test_seeds_on_a_dask_cluster_give_the_same_as_in_series(example):
     distributed = pytest.importorskip("distributed")
     study, build = example("study", "jax", "optax"), example("dilemma").population(brief=True)
     # A worker thread shares this process's compiled code, but its jobs and results are serialised.
-    options = {"processes": False, "protocol": "tcp://", "dashboard_address": None}
+    options = {"processes": False, "protocol": "tcp://", "dashboard_address": "127.0.0.1:0"}
     with (
         distributed.LocalCluster(host="127.0.0.1", n_workers=2, **options) as cluster,
         cluster.get_client() as client,

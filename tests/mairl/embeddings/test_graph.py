@@ -74,7 +74,7 @@ def test_splits_are_seeded():
         (lambda: graph_of([(0, 1)]).weak_split(shares=(1, 1)), "train, validation, test"),
         (lambda: graph_of([(0, 1)]).episodes(seat=2), "seat 2"),
         (lambda: InteractionGraph([(0, 1)]), r"matches\[0\] must be a Match"),
-        (lambda: Match((0, 1), ()), "an episode each"),
+        (lambda: Match((0, 1), ()), "needs 2 episodes, not 0"),
     ],
 )
 def test_refusals(work, message):

@@ -13,6 +13,7 @@ import pytest
 import mairl
 from mairl import embeddings
 from mairl.embeddings import Episode, InteractionGraph, Match, Settings, Training
+from mairl.embeddings.ppo import Learner, new_actor_critic
 from verify.errors import InputError
 
 pytest.importorskip("jax")
@@ -260,3 +261,18 @@ def test_kinds_by_embeddings(biased_coins):
     assert kinds.labels.tolist() == [0, 1, 0, 1, 0, 1]
     with pytest.raises(InputError, match="numbered 0 to 1; tell `fit` how many there are"):
         fitted.embed([([0], [2])])
+
+
+def test_a_branch_takes_no_long_steps_on_the_weights_of_a_new_context():
+    rng, space = np.random.default_rng(0), embeddings.Space("either", 2)
+    training = Training(hidden=(16,), batch=128, passes=1)
+    learner = Learner(new_actor_critic(rng, space, space, 4, training), 0.9, training)
+    seen, done = rng.integers(2, size=(2, 32, 4), dtype=np.int32)
+    experience = embeddings.Experience(seen, done, 1.0 * done, np.ones((32, 4), bool))
+    for _ in range(30):  # the learning rate falls to half
+        learner.learn(experience, np.zeros((32, 4)), rng)
+    branch = learner.branch()
+    branch.learn(experience, rng.normal(size=(32, 4)), rng)
+    step = np.abs(branch.networks["critic"]["input1"]).max()
+    assert step == pytest.approx(training.learning_rate / 2, rel=0.01)  # Adam's first step
+    assert not learner.networks["critic"]["input1"].any()
