@@ -5,7 +5,6 @@ with 40 agents of four kinds; the floor for `--kinds` is `mairl infer` on the sa
 answers one question where `--kinds` answers eight. Needs the extra `embeddings`.
 """
 
-import itertools
 import sys
 import tempfile
 from pathlib import Path
@@ -13,10 +12,10 @@ from pathlib import Path
 import numpy as np
 
 import mairl
+from benchmarks.episodes import mixed_log
 from benchmarks.harness import Row, best_time, command_time
 from mairl import embeddings
 from mairl.embeddings.encoder import padded_sums, ratio
-from mairl.logs import Log
 
 TITLE = "Policy embeddings and kinds of agent"
 LONGEST = 75
@@ -49,19 +48,6 @@ def iicr_by_pairs(rows, agents):
     return means.diagonal().mean() / means[~np.eye(len(means), dtype=bool)].mean()
 
 
-def mixed_log(game, episodes):
-    rng, logs = np.random.default_rng(0), []
-    for row, column in itertools.product((0, 1), (2, 3)):
-        policy = [[[trust, 1 - trust], [0, 1]] for trust in (1 - row, 1.25 - column / 8)]
-        log = mairl.simulate(game, policy, episodes=episodes // 4, steps=30, seed=len(logs))
-        logs.append(
-            log.with_agents(
-                rng.integers(10, size=(episodes // 4, 2)) + 10 * np.array([row, column])
-            )
-        )
-    return Log.concatenate(logs)
-
-
 def rows():
     models, training = [], steering(800)
     seconds = best_time(lambda: models.append(embeddings.fit(*training)), repeats=1)
@@ -82,6 +68,6 @@ def rows():
         mairl.save(problem, game)
         words = [sys.executable, "-m", "mairl", "infer", path, "--game", game]
         for episodes in (4_000, 40_000):
-            mixed_log(problem.game, episodes).save(path)
+            mixed_log(episodes).save(path)
             ours, floor = (command_time([*words, *more], repeats=2) for more in (["--kinds"], []))
             yield Row(f"infer --kinds, {30 * episodes:,} steps", ours, "infer", floor, 1 / 4)
