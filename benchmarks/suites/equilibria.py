@@ -5,8 +5,8 @@ and is stopped after a cap.
 
 Peers: `apt-get install lrslib` and `pip install pygambit==17.0.0b2`.
 
-`enumpoly` gives unproven floats. mairl also proves that no other support has a solution, at about a
-millisecond for each, and finds the minimal polynomial of every irrational probability.
+`enumpoly` gives unproven floats. mairl also proves that no other support has a solution, certifies
+each equilibrium, and finds the minimal polynomial of every irrational probability.
 """
 
 import importlib.util

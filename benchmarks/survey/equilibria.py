@@ -253,9 +253,9 @@ def _a_solve_for_each_support(arrays):
     shapes=TINY,
     floor=Floor("one linear solve by FLINT for each support", _a_solve_for_each_support),
     reason=(
-        "A support's conditions are polynomials, not a linear system. Each is built and"
-        " bisected, in about a millisecond, and each irrational root is identified by lattice"
-        " reduction."
+        "A support's conditions are polynomials, not a linear system. Each that dominance"
+        " leaves is built and bisected, in about a millisecond, and each irrational root is"
+        " identified by lattice reduction."
     ),
 )
 def supports(arrays):
@@ -318,8 +318,8 @@ def _team_iteration(arrays):
     reason=(
         "The floor is a contraction, while finding an equilibrium is PPAD-hard: it takes some"
         " dozens to hundreds of Newton steps, each a linear system in all states. With three"
-        " players or more, stage games need curves of their own and upset each other more, so"
-        " a few dozen states can take seconds, and a hundred pass the cap."
+        " players or more, stage games are not linear and upset each other more, so the"
+        " search starts afresh many times, and a hundred states can pass the cap."
     ),
 )
 def path(arrays):
@@ -383,8 +383,8 @@ def _soft(method):
         floor=Floor("up to 200 sweeps of soft responses in NumPy", _soft_iteration),
         reason=(
             "Following the curve from uniform play takes a linear system in all states at each of"
-            " up to a hundred steps, and inverts a matrix over each state's actions, which is"
-            " cubic in their number. The floor stops at any fixed point, or at none."
+            " up to a hundred steps, and the Nash gap is then proven. The floor stops at any fixed"
+            " point, or at none."
         ),
     )
     def prepare(arrays):

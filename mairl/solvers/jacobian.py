@@ -13,6 +13,8 @@ sparsity of the transitions.
 from __future__ import annotations
 
 import contextlib
+from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
@@ -38,16 +40,36 @@ def solve_blocks(blocks: Floats, right: Floats) -> Floats:
         return solution
 
 
-def value_slopes(game: StageGames, policy: Floats, averaged: Floats, slopes: Floats) -> Floats:
-    """The derivative of each player's π·Q̄ in the whole policy: [S, n, m]."""
+def inverted(blocks: Floats) -> Floats:
+    return solve_blocks(blocks, np.broadcast_to(np.eye(blocks.shape[-1]), blocks.shape))
+
+
+@dataclass(frozen=True)
+class NearIdentity:
+    """A stack of matrices I + left·right, which multiply by `@` and are never formed."""
+
+    left: Floats
+    right: Floats
+    __array_ufunc__ = None  # so that an array leaves `array @ self` to this class
+
+    def __matmul__(self, columns: Floats) -> Floats:
+        return columns + self.left @ (self.right @ columns)
+
+    def __rmatmul__(self, rows: Floats) -> Floats:
+        return rows + (rows @ self.left) @ self.right
+
+
+def value_slopes(game: StageGames, policy: Floats, averaged: Floats, *slopes: Floats) -> Floats:
+    """The derivative of each player's π·Q̄ in the whole policy, [S, n, m], from Q̄'s as factors."""
     actions = game.actions
-    return actions.total(policy[..., None] * slopes + averaged[..., None] * actions.identity)
+    through_others = reduce(np.matmul, slopes[1:], actions.total(policy[..., None] * slopes[0]))
+    return through_others + averaged[:, None] * actions.membership
 
 
 def newton_step(
     game: StageGames,
     policy: Floats,
-    blocks: Floats,
+    inverses: Floats | NearIdentity,
     gradients: Floats,
     weight: float,
     score_right: Floats,
@@ -55,15 +77,14 @@ def newton_step(
 ) -> tuple[Floats, Floats, float]:
     """Solve the linearised equations for k right-hand sides, [S, m, k] and [S, n, k].
 
-    `blocks` [S, m, m] is the derivative of the score equations in z, `gradients` [S, n, m] that of
-    π·Q̄ + bonus, and `weight` is λ. Returns the steps in z and V, and the sign of the determinant
-    of the system in V (0 where it is not known).
+    `inverses` [S, m, m] inverts the derivative of the score equations in z, `gradients` [S, n, m]
+    is that of π·Q̄ + bonus, and `weight` is λ. Returns the steps in z and V, and the sign of the
+    determinant of the system in V (0 where it is not known).
     """
     actions = game.actions
     states, players = len(policy), actions.players
-    inverses = solve_blocks(blocks, np.broadcast_to(actions.identity, blocks.shape))
     responses = gradients @ inverses
-    own_policy = policy[:, None] * (np.arange(players)[:, None] == actions.owner)
+    own_policy = policy[:, None] * actions.membership
     influence = own_policy + weight * responses
     others = actions.others(policy)
     weights = np.empty((states, *actions.counts, players, players))

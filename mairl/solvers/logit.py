@@ -72,8 +72,10 @@ def _arrive(
         return None
     point = tracker.points + (precision - tracker.points[0, -1]) * curve(tracker.points).tangent
     point[0, -1] = precision
-    best = _judged(curve, point)
+    best, actions = _judged(curve, point), curve.game.actions
     for step in range(60):  # at a bifurcation, Newton's method only halves the error
+        scores = curve.unpack(point)[0]  # a view. Near 0, a score keeps all the policy's digits.
+        scores -= actions.best(scores, curve.game.available)[:, actions.owner]
         point = point + curve(point).correction
         found = _judged(curve, point)
         if found.residual < best.residual:

@@ -10,15 +10,18 @@ and for τ = 0 its limit is a stationary Nash equilibrium.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mairl.solvers.continuation import Linearisation
-from mairl.solvers.jacobian import newton_step, solve_blocks, value_slopes
+from mairl.solvers.jacobian import NearIdentity, inverted, newton_step, value_slopes
 from mairl.solvers.stages import Actions, StageGames
 from verify.integers import Floats, Mask
+
+FACTORED_PRECISION = 1e5  # beyond it, the factored inverse cancels too many digits
 
 
 class _Response:
@@ -29,18 +32,33 @@ class _Response:
     ) -> None:
         self.actions, self.available = actions, available
         self.policy = policy = actions.softmax(scores, available)
-        self.averaged, self.slopes = actions.interactions(payoffs, policy)
-        self.softening = policy[..., None] * (
-            actions.identity - policy[:, None] * actions.same_owner
-        )
-        self.blocks = actions.identity - precision[..., None] * (self.slopes @ self.softening)
+        self.slopes: Sequence[Floats]  # Q̄'s derivative in π, as factors
+        self.inverses: Floats | NearIdentity
+        if actions.is_lopsided and precision.max() <= FACTORED_PRECISION:  # Woodbury's identity
+            self.averaged, *self.slopes = actions.factored(payoffs, policy)
+            left, pull = self.slopes[0], precision[..., None] * self.soften(self.slopes[1])
+            core = np.eye(left.shape[-1]) - pull @ left
+            self.inverses = NearIdentity(left, inverted(core) @ pull)
+        else:
+            self.averaged, *self.slopes = actions.interactions(payoffs, policy)
+            core = actions.identity - precision[..., None] * self.soften(self.slopes[0])
+            self.inverses = inverted(core)
+        self.core = core  # it has the determinant of the derivative in z
         self.shortfall = actions.best(scores, available)[:, actions.owner] - scores
         self.units = np.where(available, 1 / (2 + np.abs(self.shortfall)), 0.0)
 
+    def soften(self, rows: Floats) -> Floats:
+        """Derivatives in the policy, [S, k, m], as derivatives in the scores."""
+        shares = self.policy[:, None] * self.actions.membership
+        return rows * self.policy[:, None] - (rows @ shares.swapaxes(1, 2).copy()) @ shares
+
+    def centred(self, scores: Floats) -> Floats:
+        """Less each player's mean, a shift that changes no policy."""
+        return scores - self.actions.total(self.policy * scores)[:, self.actions.owner]
+
     def measure(self, change: Floats) -> Floats:
         """A change of scores, relative to how far each action lags. A shift counts for nothing."""
-        shift = self.actions.total(self.policy * change)[:, self.actions.owner]
-        return np.asarray((change - shift) * self.units)
+        return self.centred(change) * self.units
 
 
 @dataclass(frozen=True)
@@ -62,13 +80,13 @@ class StageCurves:
         at = _Response(self.actions, self.available[which], self.payoffs[which], scores, precision)
         residual = self.prior[which] + precision * at.averaged - scores
         steps = np.zeros((*points.shape, 2))
-        steps[:, :-1] = solve_blocks(at.blocks, np.stack([residual, at.averaged], axis=-1))
+        steps[:, :-1] = at.inverses @ np.stack([residual, at.averaged], axis=-1)
         steps[:, -1, 1] = 1
 
         def measure(change: Floats) -> Floats:
             return np.hstack([at.measure(change[:, :-1]), change[:, -1:] / (1 + abs(precision))])
 
-        orientation = np.linalg.slogdet(at.blocks).sign
+        orientation = np.linalg.slogdet(at.core).sign
         return Linearisation(steps[..., 0], steps[..., 1], orientation, measure)
 
 
@@ -107,13 +125,14 @@ class MarkovCurve:
         if self.entropy_weight:
             earned = earned - self.entropy_weight * np.log(np.maximum(at.policy, 1e-300))
         residual = (1 - self.fading * precision) * self.prior + precision * at.averaged - scores
+        residual = at.centred(residual)
         value_right = np.zeros((*values.shape, 2))
         value_right[..., 0] = actions.total(at.policy * earned) - values
         score_steps, value_steps, sign = newton_step(
             game,
             at.policy,
-            at.blocks,
-            value_slopes(game, at.policy, earned, at.slopes) @ at.softening,
+            at.inverses,
+            at.soften(value_slopes(game, at.policy, earned, *at.slopes)),
             precision,
             np.stack([residual, at.averaged - self.fading * self.prior], axis=-1),
             value_right,
@@ -124,5 +143,5 @@ class MarkovCurve:
             moved, _, sharpened = self.unpack(change)
             return np.append(at.measure(moved), sharpened / (1 + abs(precision)))[None]
 
-        orientation = sign * np.linalg.slogdet(at.blocks).sign.prod() if self.oriented else 0.0
+        orientation = sign * np.linalg.slogdet(at.core).sign.prod() if self.oriented else 0.0
         return Linearisation(steps[None, :, 0], steps[None, :, 1], np.array([orientation]), measure)

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mairl.solvers.jacobian import newton_step, solve_blocks, value_slopes
+from mairl.solvers.jacobian import inverted, newton_step, solve_blocks, value_slopes
 from mairl.solvers.stages import Actions, StageGames
 from verify.integers import Floats, Mask
 
@@ -119,7 +119,7 @@ def nash_step(
     score_step, value_step, _ = newton_step(
         game,
         at.policy,
-        blocks + np.reshape(inertia, (-1, 1, 1)) * projection,
+        inverted(blocks + np.reshape(inertia, (-1, 1, 1)) * projection),
         value_slopes(game, at.policy, at.averaged, at.slopes) @ projection,
         1.0,
         at.residual[..., None],

@@ -12,7 +12,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from mairl.solvers.jacobian import newton_step, value_slopes
+from mairl.solvers.jacobian import inverted, newton_step, value_slopes
 from mairl.solvers.nash_equations import Conditions
 from mairl.solvers.results import Equilibrium
 from mairl.solvers.rounding import on_grid, rational_policy, regridded, simple_table
@@ -125,7 +125,7 @@ def _refinements(
             scores, shifts, _ = newton_step(
                 model,
                 play,
-                blocks,
+                inverted(blocks),
                 gradients,
                 1.0,
                 right[..., None],

@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from itertools import combinations
+from itertools import combinations, permutations
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -23,6 +23,8 @@ from verify.integers import Floats, Mask
 from verify.play import as_reward
 
 FloatPolicy: TypeAlias = tuple[Floats, ...]
+
+WIDE_ACTIONS = 60  # below which a square matrix over all of them is cheap
 
 
 def float_reward(game: Game, reward: Any) -> Floats:
@@ -50,6 +52,11 @@ class Actions:
     @cached_property
     def identity(self) -> Floats:
         return np.eye(len(self.owner))
+
+    @cached_property
+    def membership(self) -> Floats:
+        """1 where a player owns an action: [n, m]."""
+        return np.eye(self.players)[:, self.owner]
 
     def split(self, policy: Floats) -> FloatPolicy:
         """One array [S, Ai] for each player."""
@@ -103,6 +110,29 @@ class Actions:
             slopes[:, self.blocks[j], self.blocks[i]] = tables[:, j].swapaxes(1, 2)
         return (slopes @ policy[..., None])[..., 0] / (self.players - 1), slopes
 
+    @property
+    def is_lopsided(self) -> bool:
+        """Whether one player has so many of the actions that `factored` pays."""
+        return len(self.owner) >= max(WIDE_ACTIONS, 3 * (len(self.owner) - max(self.counts)))
+
+    def factored(self, payoffs: Floats, policy: Floats) -> tuple[Floats, Floats, Floats]:
+        """`interactions`, with the derivative as a product of [S, m, k] and [S, k, m].
+
+        Q̄ does not depend on a player's own mix, so k is twice the actions of all but the widest.
+        """
+        wide = int(np.argmax(self.counts))
+        size, few = len(self.owner), len(self.owner) - self.counts[wide]
+        rest, among = np.flatnonzero(self.owner != wide), self._averager(payoffs, policy)
+        left, right = np.zeros((len(policy), size, 2 * few)), np.zeros((len(policy), 2 * few, size))
+        right[:, np.arange(few), rest] = left[:, rest, few + np.arange(few)] = 1
+        for i, j in permutations(range(self.players), 2):
+            table = among((i, j))[:, i] if i < j else among((j, i))[:, i].swapaxes(1, 2)
+            if j == wide:
+                right[:, few + np.flatnonzero(self.owner[rest] == i), self.blocks[j]] = table
+            else:
+                left[:, self.blocks[i], np.flatnonzero(self.owner[rest] == j)] = table
+        return self.averaged(payoffs, policy), left, right
+
     def _averager(self, payoffs: Floats, policy: Floats) -> Callable[[tuple[int, ...]], Floats]:
         """A map from some players to the payoffs [S, n, ...] with all the others averaged out."""
         if self.players > 2 and len(payoffs) > 2 * max(self.counts):
@@ -116,10 +146,11 @@ class Actions:
         if kept not in known:
             last = max(set(range(self.players)).difference(kept))
             wider = tuple(sorted((*kept, last)))
-            table, axes = self._among(known, policy, wider), list(range(2 + len(wider)))
-            axis = 2 + wider.index(last)
-            mix, left = policy[:, self.blocks[last]], axes[:axis] + axes[axis + 1 :]
-            known[kept] = np.einsum(table, axes, mix, [0, axis], left)
+            axes = list(range(2 + len(wider)))
+            table, axis = self._among(known, policy, wider), 2 + wider.index(last)
+            operands: list[Any] = [table, axes, policy[:, self.blocks[last]], [0, axis]]
+            operands.append(axes[:axis] + axes[axis + 1 :])
+            known[kept] = np.einsum(*operands)
         return known[kept]
 
     def along(self, entries: NDArray[Any], player: int, axes: int) -> NDArray[Any]:

@@ -52,7 +52,7 @@ class Sieve:
         if len(profiles) < FEW_PROFILES or self._room < FEW_PROFILES:
             return profiles
         corners = [_corners(own, count) for own, count in zip(zip(*profiles), self._counts)]
-        played = [own.any(axis=0) for own in corners]
+        played = [own.sum(axis=0) > 0 for own in corners]
         # A continuum of equilibria breeds cells without end, so each profile has an allowance.
         dimensions = sum(own.sum(axis=0) - 1 for own in played)
         allowances = np.minimum(16 * 3.0**dimensions, self._room)

@@ -11,10 +11,11 @@ from scipy.special import entr, softmax
 import mairl
 from benchmarks import games
 from mairl.grids import GridWorld
-from mairl.solvers import jacobian
+from mairl.solvers import jacobian, sweeps
 from mairl.solvers.logit import logit
 from mairl.solvers.logit_curves import MarkovCurve
 from mairl.solvers.path import follow, stationary_candidates
+from mairl.solvers.rounding import rational_policy
 from mairl.solvers.shapley import shapley
 from mairl.solvers.stages import Actions, StageGames
 from mairl.solvers.sweeps import _by_pivoting
@@ -31,7 +32,7 @@ def dense(game):
 
 
 @pytest.mark.parametrize("dense_limit", [0, 1000])
-@pytest.mark.parametrize("actions", [(3,), (2, 3), (2, 3, 2)])
+@pytest.mark.parametrize("actions", [(3,), (2, 3), (2, 3, 2), (2, 60, 3), (60,)])
 def test_the_tangent_is_the_derivative_of_the_curve(actions, dense_limit, monkeypatch):
     monkeypatch.setattr(jacobian, "DENSE_LIMIT", dense_limit)
     arrays = games.standard(4, actions)
@@ -47,7 +48,9 @@ def test_the_tangent_is_the_derivative_of_the_curve(actions, dense_limit, monkey
         return point
 
     slope = (solution(0.7001) - solution(0.6999)) / 0.0002
-    assert curve(solution(0.7)).tangent == pytest.approx(slope, abs=1e-5)
+    at = curve(solution(0.7))
+    assert at.measure(at.tangent) == pytest.approx(at.measure(slope), abs=1e-5)
+    assert curve.unpack(at.tangent)[1] == pytest.approx(curve.unpack(slope)[1], abs=1e-5)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -185,9 +188,12 @@ def test_shapley_refuses_other_games():
 
 
 @pytest.mark.parametrize("entropy", [False, True])
-@pytest.mark.parametrize("temperature", [50, 1, 0.05])
-def test_soft_equilibria_meet_their_definition(temperature, entropy):
-    arrays = games.standard(6, (2, 3))
+@pytest.mark.parametrize(
+    ("temperature", "actions"),
+    [(50, (2, 3)), (1, (2, 3)), (0.05, (2, 3)), (1, (2, 300)), (1e-7, (3, 3))],
+)
+def test_soft_equilibria_meet_their_definition(temperature, actions, entropy):
+    arrays = games.standard(6, actions)
     game, reward = arrays.game(), arrays.reward
     soft = logit(game, reward, temperature=temperature, entropy=entropy)
     joint = np.einsum("sa,sb->sab", *soft.policy)
@@ -198,7 +204,21 @@ def test_soft_equilibria_meet_their_definition(temperature, entropy):
         values = np.linalg.solve(flow, earned)
         q = np.einsum(averaging, reward[player] + 0.9 * dense(game) @ values, other)
         assert soft.values[player] == pytest.approx(values)
-        assert own == pytest.approx(softmax(q / temperature, axis=1), abs=1e-9)
+        assert own == pytest.approx(softmax(q / temperature, axis=1), abs=1e-11 / temperature)
+
+
+@pytest.mark.parametrize("actions", [(4, 4, 4), (2,) * 5])
+def test_stage_games_of_many_players_are_solved_without_curves(actions, monkeypatch):
+    monkeypatch.delattr(sweeps, "_by_curves")
+    random, layout = np.random.default_rng(0), Actions(actions)
+    payoffs = random.uniform(-1, 1, (10, len(actions), *actions))
+    available = np.ones((10, sum(actions)), bool)
+    play = sweeps.solve_stages(layout, available, payoffs, random, NEVER, 24)
+    policies = layout.project(play.scores, available)
+    assert (np.count_nonzero(policies, axis=1) > len(actions)).any()
+    for table, policy in zip(payoffs, policies):
+        mixes = rational_policy(layout.split(policy[None]))
+        assert mairl.nash_gap(mairl.Game.simultaneous(actions), mixes, table[:, None]) < 1e-8
 
 
 def test_logit_play_selects_the_risk_dominant_side():
