@@ -56,7 +56,7 @@ class Actions:
     @cached_property
     def membership(self) -> Floats:
         """1 where a player owns an action: [n, m]."""
-        return np.eye(self.players)[:, self.owner]
+        return np.eye(self.players).take(self.owner, axis=1)
 
     def split(self, policy: Floats) -> FloatPolicy:
         """One array [S, Ai] for each player."""
