@@ -153,7 +153,7 @@ class Game(Layout):
         indptr = integers.offsets(np.where(playable, np.diff(rows.indptr), 1))
         source = np.full(indptr[-1], len(rows.data))  # of each entry; past the end stands a 1
         source[integers.spread(playable, indptr)] = rows.entries_of(np.flatnonzero(playable))[0]
-        indices = np.append(rows.indices, 0)[source]
+        indices = np.append(rows.indices, np.int32(0))[source]
         indices[indptr[idle]] = idle // self.n_joint
         if type(rows.data) is Deferred:
             data: Rationals = Deferred(np.append(rows.data.given, rows.data.given.dtype.type(1)))

@@ -78,8 +78,8 @@ def cofactors(left: Integers, right: Integers) -> tuple[Integers, Integers]:
         shared = math.gcd(first, second)
         return second // shared, first // shared
 
-    first, second = np.frompyfunc(of_pair, 2, 2)(left, right)
-    return np.asarray(first, object), np.asarray(second, object)
+    both = np.frompyfunc(of_pair, 2, 2)(left, right)
+    return np.asarray(both[0], object), np.asarray(both[1], object)
 
 
 def segment_reduce(operation: np.ufunc, array: NDArray[Any], indptr: Integers, empty: int) -> Any:

@@ -121,7 +121,7 @@ class Rules:
         """The ravel of the case that each rule plainly names, or -1."""
         layout, count = self.layout, self.layout.n_players
         states = list(map(dict.get, self.rules, repeat("state"), repeat("*")))
-        actions = list(map(dict.get, self.rules, repeat("actions")))
+        actions: list[Any] = list(map(dict.get, self.rules, repeat("actions")))
         if not _are_lists(actions, count):
             blank = [None] * count
             actions = [a if type(a) is list and len(a) == count else blank for a in actions]
