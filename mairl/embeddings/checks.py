@@ -65,7 +65,7 @@ def listed(values: Any, name: str) -> tuple[Any, ...]:
     """The entries of a list, tuple, array or iterator."""
     if isinstance(values, str) or not np.iterable(values):
         raise InputError(f"{name} must be a list, not {quoted(values)}")
-    return tuple(values.tolist() if getattr(values, "ndim", 0) == 1 else values)
+    return tuple(values.tolist() if isinstance(values, np.ndarray) and values.ndim == 1 else values)
 
 
 def settle(options: Any, *, counts: str, widths: str, positives: str) -> None:

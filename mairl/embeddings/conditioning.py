@@ -150,7 +150,7 @@ def condition(
     codes = dossiers.lanes(training.episodes)
     opponents: Sequence[Hashable] = dossiers.named(codes)
     scale = float(np.sqrt((dossiers.rows**2).mean())) or 1.0
-    nothing = np.zeros((len(codes), model.size))
+    nothing: Floats = np.zeros((len(codes), model.size))
 
     def policy(learner: Learner | Pupil) -> Policy:
         return Policy(learner.networks["actor"], scale)
@@ -184,4 +184,4 @@ def condition(
             online.learn(last.learner, z / scale, teacher, rng)
             meets_again = rng.integers(1 + _EPISODES_IN_A_ROW, size=(len(codes), 1)) > 0
             z = model.embed(last.opponents) * meets_again  # a first meeting has z = 0
-    return ConditionedPolicies(model, shots, *map(policy, (unconditioned, online, offline)))
+    return ConditionedPolicies(model, shots, policy(unconditioned), policy(online), policy(offline))

@@ -244,7 +244,7 @@ class Space:
             raise InputError(
                 f"the {self.name} have {values.shape[1]} numbers per step; the model takes {width}"
             )
-        if self.centre is not None:
+        if self.centre is not None and self.scale is not None:
             centred = values - self.centre
             return np.divide(centred, self.scale, out=np.empty(values.shape, np.float32))
         numbers = values[:, 0]

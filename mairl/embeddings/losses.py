@@ -20,6 +20,7 @@ in which the nearest strangers count most (Sohn, 2016).
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -88,7 +89,8 @@ def _identification(
     return _mean(most + xp.log(xp.exp(-most) + terms), usable)
 
 
-class Losses(NamedTuple):
+@dataclass(frozen=True)
+class Losses:
     """The losses under one contrast. Equal values share their compiled code."""
 
     contrast: str = "triplet"

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -99,6 +100,7 @@ def predict_outcomes(
 
     require(split, Split, "split")
     rng, matches = generator(seed), [match for part in split for match in part.matches]
+    models: list[Any]
     models = list(model) if isinstance(model, list | tuple) else [model] * len(matches[0].agents)
     for each in models:
         require(each, Model, "model")
