@@ -6,6 +6,7 @@ from contextlib import closing, suppress
 from typing import TypeVar
 
 from mairl.progress import progress
+from verify.errors import InputError, quoted
 
 __all__ = ["run_all", "run_each"]
 
@@ -39,6 +40,10 @@ def run_each(
     function: Callable[[Job], Result], jobs: Iterable[Job], executor: Executor | None = None
 ) -> Generator[Result, None, None]:
     """As `run_all`, but each result comes as soon as it is next. Closing it cancels the rest."""
+    if executor is not None and not hasattr(executor, "submit"):
+        raise InputError(
+            f"executor: expected one such as ProcessPoolExecutor(2), got {quoted(executor)}"
+        )
     jobs = list(jobs)
     futures: dict[int, Future[Result]] = {}
     try:

@@ -63,3 +63,8 @@ def test_results_come_one_by_one_and_closing_cancels_the_rest():
         results.close()
         release.set()
     assert max(started) <= 1
+
+
+def test_a_count_is_no_executor():
+    with pytest.raises(mairl.InputError, match=r"executor: .* got 4"):
+        run_all(abs, [1], 4)
