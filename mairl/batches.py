@@ -8,6 +8,7 @@ from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
+from math import isqrt
 from typing import Any
 
 from mairl.parallel import run_all
@@ -17,7 +18,7 @@ from verify.gap import Certifier, certify
 from verify.problem import Problem
 from verify.verdict import Verdict
 
-_BATCHES = 24  # enough to keep workers even, and few enough that each shares its work
+_LEAST_BATCHES = 16  # enough to keep a few workers even
 
 
 def certify_all(
@@ -54,7 +55,9 @@ def sweep(
 def _in_batches(
     job: Callable[[Any], Verdict], cases: list[Any], executor: Executor | None
 ) -> list[Verdict]:
-    size = 1 if executor is None else -(-len(cases) // _BATCHES) or 1
+    # More cases get more batches, for a cluster, and longer ones, each of which shares its work.
+    count = max(_LEAST_BATCHES, isqrt(len(cases)) // 3)
+    size = 1 if executor is None else -(-len(cases) // count) or 1
     batches = [cases[first : first + size] for first in range(0, len(cases), size)]
     parcels = run_all(partial(_each, job), batches, executor)
     return [verdict for parcel in parcels for verdict in parcel.verdicts]

@@ -1,15 +1,18 @@
-"""The same batch in series and on two workers, which are started beforehand. Each process has one
-BLAS thread, and the results are compared. On two cores the parent process, and Dask's scheduler,
-take their time from the workers: each verdict has to be sent back and unpacked.
+"""The same batch in series and on two workers, which are started beforehand; the best of two
+rounds. Each process has one BLAS thread, Dask's profiler is off, and the results are compared. On
+two cores the parent process, and Dask's scheduler, take their time from the workers: each verdict
+has to be sent back and unpacked, which weighs most in the sweep, where one takes a millisecond.
 """
 
 import importlib.util
 import multiprocessing
 import os
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, ProcessPoolExecutor
 from contextlib import contextmanager
+from itertools import product
 from typing import Any
 from unittest import mock
 
@@ -81,12 +84,17 @@ def rows() -> Iterator[Row]:
     pools = {"process pool": processes} | (
         {"Dask": dask} if importlib.util.find_spec("distributed") else {}
     )
+    runs: dict[tuple[str, str], list[tuple[float, Any]]] = defaultdict(list)
     with mock.patch.dict(os.environ, OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1"):
-        with processes(1) as alone:
-            series = {name: alone.submit(timed, job, None).result() for name, job in JOBS.items()}
-        for kind, pool in pools.items():
-            with pool() as executor:
+        for _ in range(2):
+            with processes(1) as alone:
                 for name, job in JOBS.items():
-                    seconds, result = timed(job, executor)
-                    assert result == series[name][1], name
-                    yield Row(f"{name}, {kind}", seconds, "in series", series[name][0], 1.7)
+                    runs[name, "series"].append(alone.submit(timed, job, None).result())
+            for kind, pool in pools.items():
+                with pool() as executor:
+                    for name, job in JOBS.items():
+                        runs[name, kind].append(timed(job, executor))
+    for kind, name in product(pools, JOBS):
+        (ours, results), (series, expected) = (zip(*runs[name, each]) for each in (kind, "series"))
+        assert results == expected, name
+        yield Row(f"{name}, {kind}", min(ours), "in series", min(series), 1.7)
