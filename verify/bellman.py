@@ -26,6 +26,7 @@ from verify.sparse import SparseRows
 
 CONCEPTS = ("nash", "correlated", "coarse")
 _OTHER_NAMES = {"ce": "correlated", "cce": "coarse", "coarse correlated": "coarse"}
+_FEW_SIGNALS = 16  # with more, comparing every action on each is worth avoiding
 OBEY = -1  # in a plan[s, g]: follow the policy in this state
 
 
@@ -140,25 +141,37 @@ class Deviations:
 
     def greedy(self, q: Rationals) -> tuple[Integers, Rationals]:
         """The best plan[s, g] for one step, which obeys where that is as good, and its worth."""
-        options, available = self.option_values(q), self.game.available[self.player]
-        states = np.arange(len(options))[:, None]
-        signals = np.arange(options.shape[1])
-        if self.game.all_playable:
-            plan = options.argmax(2)
+        own, available = self.own_first(q), self.game.available[self.player]
+        states, signals = np.arange(len(own))[:, None], np.arange(self.weights.shape[1])
+        if len(signals) > _FEW_SIGNALS:
+            actions = self._contenders(own)
         else:  # an unavailable action stands in for the first available one
-            actions = np.where(
-                available, np.arange(available.shape[1]), available.argmax(1)[:, None]
-            )
-            plan = actions[
-                states, options[states[..., None], signals[:, None], actions[:, None]].argmax(2)
-            ]
+            every = np.arange(available.shape[1])
+            actions = np.where(available, every, available.argmax(1)[:, None])[:, None]
+        options = (self.weights[:, :, None] * own[states[..., None], actions]).sum(3)
+        picks = options.argmax(2)
+        plan, best = (
+            actions[states, signals % actions.shape[1], picks],
+            options[states, signals, picks],
+        )
         if self.concept == "correlated":
-            swap_gains = options[states, signals, plan] - options[states, signals, signals]
+            swap_gains = best - (self.weights * own).sum(2)
             plan = np.where((swap_gains.signs > 0) & available, plan, signals)
         obeyed = expected(self.joint, q)
-        gains = options[states, signals, plan].sum(1) - obeyed
+        gains = best.sum(1) - obeyed
         deviates = gains.signs > 0
         return np.where(deviates[:, None], plan, OBEY), obeyed + gains.where(deviates)
+
+    def _contenders(self, own: Rationals) -> Integers:
+        """Ascending actions [s, g, :] that include every best one, as floats with a margin show."""
+        weights, available = self.weights.floats, self.game.available[self.player]
+        worth = weights @ own.scaled_floats()[0].transpose(0, 2, 1)
+        worth = np.where(available[:, None], worth, -np.inf)
+        margin = weights.sum(2) * (weights.shape[2] + 16) * 2.0**-51 + 1e-300
+        is_near = worth >= (worth.max(2) - margin)[..., None]
+        count = int(is_near.sum(2)[self.weights.signs.any(2)].max())  # other signals never come
+        actions = np.argsort(~is_near, axis=2, kind="stable")[..., :count]
+        return np.where(np.take_along_axis(is_near, actions, 2), actions, actions[..., :1])
 
     def following(self, plan: Integers) -> Rationals:
         """The joint table of play when this player follows `plan`."""

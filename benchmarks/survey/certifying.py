@@ -52,8 +52,7 @@ def certify(arrays):
     covers="mairl.JointPolicy",
     sizes=EXACT,
     floor=EXACT_VALUES,
-    reason="Every recommendation is compared with every action: with 1,000 actions, a million exact"
-    " comparisons in each state.",
+    reason=f"{AVERAGING} Every recommendation is also compared with every action, in floats.",
 )
 def correlated(arrays):
     def call():

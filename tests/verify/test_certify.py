@@ -255,3 +255,18 @@ def test_a_problem_stands_for_all_three_arguments():
         mairl.certify(problem.game)
     with pytest.raises(mairl.InputError, match="with patience = 2: discount"):
         problem.at(patience=2)
+
+
+@pytest.mark.parametrize("spread", [1, Fraction(1, 10**30), 0])
+def test_correlated_gap_with_many_recommendations(spread):
+    rng, available = np.random.default_rng(0), np.arange(30) % 7 != 3
+    counts = rng.integers(3, size=(30, 2)) * available[:, None]
+    joint = counts * Fraction(1, int(counts.sum()))
+    payoff = 1 + rng.integers(-9, 9, size=(30, 2)).astype(object) * spread - 5 * available[:, None]
+    game = mairl.Game(np.ones((1, 30, 2, 1)), 0.5, available=[[available], [[True, True]]])
+    verdict = mairl.certify(
+        game, mairl.JointPolicy(joint), [payoff, 0 * payoff], concept="correlated"
+    )
+    regrets = (max((payoff[available] - own) @ told) for own, told in zip(payoff, joint))
+    assert verdict.gap == 2 * sum(regrets)
+    assert mairl.check(verdict)
