@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
@@ -97,7 +97,8 @@ def distributions(
 def _row_sums(floats: Floats, indptr: Integers) -> Floats:
     width = integers.longest(indptr)
     if width * (len(indptr) - 1) == len(floats):  # several times faster
-        return np.einsum("rk->r", floats.reshape(-1, width))
+        rows = floats.reshape(-1, width)
+        return reduce(np.add, rows.T) if 1 < width < 5 else np.einsum("rk->r", rows)
     return segment_reduce(np.add, floats, indptr, 0)
 
 

@@ -12,6 +12,7 @@ from verify.integers import Floats, Integers
 
 # Above this residual plans still change, and quick plain sweeps beat building their chains.
 _UNSETTLED = 1e-3
+_FEW_ACTIONS = 16
 
 
 class FloatDeviations:
@@ -54,7 +55,7 @@ class FloatDeviations:
             lookahead = min(2 * lookahead + 1, 64) if size > smallest / 2 else 0
             for _ in range(lookahead // 4):
                 options, obeyed, worth = self._sweep(rewards, obeying, worth)
-            plan = options.argmax(0)
+            plan = _best(options)
             if obeyed is not None:
                 plan[worth == obeyed] = OBEY
             is_same = earlier is not None and np.array_equal(plan, earlier)
@@ -64,7 +65,7 @@ class FloatDeviations:
             smallest = min(size, smallest)
             accuracy = max(tolerance / 2, 0 if is_same else min(size / 50, size**2))
             values = policy.relative_values(earned, centred(worth), accuracy)
-        plan = options.argmax(0)
+        plan = _best(options)
         plan[worth <= (self._obeyed(options) if obeyed is None else obeyed) + margin] = OBEY
         return plan, values, worth - values
 
@@ -103,3 +104,15 @@ class FloatDeviations:
             np.where(obeys[..., None], self.told, moved), self.player, self.game.shape
         )
         return Chain(self.model, joint), np.where(obeys[:, 0], obeying, earned)
+
+
+def _best(options: Floats) -> Integers:
+    """`options.argmax(0)`, which is slow along a short first axis."""
+    if len(options) > _FEW_ACTIONS:
+        return options.argmax(0)
+    best, plan = options.max(0), np.zeros(options.shape[1:], dtype=np.int64)
+    is_behind = np.ones(plan.shape, dtype=bool)
+    for own in options[:-1]:
+        is_behind &= own < best
+        plan += is_behind
+    return plan

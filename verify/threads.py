@@ -11,5 +11,10 @@ def together(jobs: Sequence[Callable[[], Any]], *, worthwhile: bool) -> list[Any
         return [job() for job in jobs]
     from concurrent.futures import ThreadPoolExecutor
 
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        return [future.result() for future in [pool.submit(job) for job in jobs]]
+    with ThreadPoolExecutor(max(1, (os.cpu_count() or 1) - 1)) as pool:
+        futures = [pool.submit(job) for job in jobs[1:]]
+        results = {0: jobs[0]()}
+        for position in reversed(range(1, len(jobs))):  # this thread works too, from the far end
+            if futures[position - 1].cancel():
+                results[position] = jobs[position]()
+        return [results[k] if k in results else futures[k - 1].result() for k in range(len(jobs))]
