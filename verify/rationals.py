@@ -193,8 +193,9 @@ class Rationals:
         """Integers, and the one denominator that they share."""
         if self.divisors is None:
             return integers.narrowed(self.numerators), self.denominator
-        multiple = math.lcm(*set(self.divisors.ravel().tolist()))
-        tops = product(self.numerators, np.asarray(multiple // self.divisors.astype(object)))
+        divisors = np.where(self.numerators == 0, 1, self.divisors).astype(object)
+        multiple = math.lcm(*set(divisors.ravel().tolist()))
+        tops = product(self.numerators, np.asarray(multiple // divisors))
         return integers.narrowed(tops), self.denominator * multiple
 
     def over_segments(self, indptr: Integers) -> tuple[Integers, Integers | None]:

@@ -76,6 +76,11 @@ def test_sparse_products(matrix, vector, columns):
         assert (sparse @ ours).tolist() == (dense @ theirs).tolist()
 
 
+def test_zeros_add_nothing_to_a_common_denominator():
+    tops, bottom = Rationals(np.array([1, 0, 1]), 1, np.array([2, 10**9 + 7, 3])).common()
+    assert (tops.tolist(), bottom) == ([3, 0, 2], 6)
+
+
 def test_products_of_huge_numbers():
     left, right = [3**3000, -(5**2000), 0], [7**2000, 1 - 2**4000, 2]
     assert Rationals.of(left) * Rationals.of(right) == [a * b for a, b in zip(left, right)]
