@@ -7,6 +7,7 @@ import platform
 from pathlib import Path
 from typing import Any
 
+from benchmarks import experiments
 from benchmarks.harness import Row
 from benchmarks.survey import report
 from benchmarks.text import figure, table, table_line
@@ -36,7 +37,7 @@ HEADLINES = [  # suite, job, peer
 ]
 INTRODUCTION = """# Performance
 
-`python -m benchmarks` measures everything here and rewrites this page, in about an hour;
+`python -m benchmarks` measures everything here and rewrites this page, in about 35 minutes;
 `python -m benchmarks PART` does one section. The suites hold the targets and the races against
 peers. [The survey](#the-survey) then times every public function and command.
 
@@ -46,8 +47,7 @@ unless a section says otherwise.
 
 The *standard game* has two players with four actions each, three random successors per joint
 action with probabilities in tenths, integer rewards from -9 to 9, full-support policies in
-twelfths, and γ = 9/10. The targets for learning stand with their experiments, under
-[transfer](transfer.md) and [the three populations](populations.md).
+twelfths, and γ = 9/10.
 """
 
 
@@ -105,12 +105,12 @@ def render() -> str:
         measured = f"Suite `{name}`, on {result['machine']}."
         body = table(heads, list(map(line, result["rows"])))
         sections.append(f"## {result['title']}\n\n{method}\n\n{measured}\n\n{body}\n")
-    missed = [f"- {row.job}, against {row.peer}\n" for row in rows if is_met(row) is False]
-    met = sum(is_met(row) is True for row in rows)
-    tally = f"Of {met + len(missed)} targets, {met} are met." + " These are missed:\n" * bool(
-        missed
-    )
-    return "\n".join([INTRODUCTION, f"{tally}\n{''.join(missed)}", *sections, report.render()])
+    outcomes = [(f"{row.job}, against {row.peer}", is_met(row)) for row in rows]
+    outcomes = [each for each in (*outcomes, *experiments.targets()) if each[1] is not None]
+    missed = [f"- {name}\n" for name, outcome in outcomes if not outcome]
+    tally = f"Of {len(outcomes)} targets, {len(outcomes) - len(missed)} are met."
+    summary = "".join([tally, " These are missed:\n" * bool(missed), "\n", *missed])
+    return "\n".join([INTRODUCTION, summary, *sections, experiments.render(), report.render()])
 
 
 def with_headlines(readme: str) -> str:

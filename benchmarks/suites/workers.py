@@ -2,6 +2,7 @@
 rounds. Each process has one BLAS thread, Dask's profiler is off, and the results are compared. On
 two cores the parent process, and Dask's scheduler, take their time from the workers: each verdict
 has to be sent back and unpacked, which weighs most in the sweep, where one takes a millisecond.
+The experiment has only twelve jobs, of unequal length.
 """
 
 import importlib.util

@@ -14,6 +14,10 @@ from benchmarks.survey.certifying import ONE_SHOT
 from benchmarks.survey.measure import command
 
 TITLE = "Commands"
+OPEN = (
+    "An enclosure cannot show that an equilibrium's gap is exactly 0, so without `--epsilon` it is"
+    " undecided beyond 200 states."
+)
 
 
 def _file(given, kind, *, parametric=False):
@@ -64,10 +68,10 @@ def _enclose(problem):
 
 certify_toml = surveyed("certify game.toml", "numpy, flint", _certify, sizes=(2, 5, 50))
 certify_json = surveyed(
-    "certify game.json --width 1e-9", "scipy.sparse", _enclose, sizes=(3, 100, 1000)
+    "certify game.json --width 1e-9", "scipy.sparse", _enclose, sizes=(3, 100, 1000), reason=OPEN
 )
 certify_npz = surveyed(
-    "certify game.npz --width 1e-9", "scipy.sparse", _enclose, sizes=(30, 1000, 10_000)
+    "certify game.npz --width 1e-9", "scipy.sparse", _enclose, sizes=(30, 1000, 10_000), reason=OPEN
 )
 certify_nfg = surveyed(
     "certify game.nfg --policy uniform",
@@ -95,6 +99,8 @@ feasible = surveyed(
     "numpy, flint, highspy",
     lambda problem: repr(mairl.feasible_set(problem, unknown=["bonus"]).ranges()),
     parametric=True,
+    reason="The command also names the conditions behind each end, which takes the whole LP's"
+    " exact multipliers.",
     sizes=(2, 5, 50),
 )
 conditions = surveyed(
@@ -153,6 +159,7 @@ plot = surveyed(
     covers="command.example",
     sizes=(1, 1, 1),
     unit="game",
+    reason="The grid is built, and its equilibrium found, before it is printed.",
     shapes={"the grudge": lambda _: "grudge", "a grid": lambda _: "hu-wellman-1"},
     floor=Floor(
         "importing `numpy`",

@@ -27,9 +27,13 @@ that, and *memory* is the most that the call adds there; both are for the worst 
 is our time over the floor's at the largest size, so less is better: for the first shape, then for
 the worst. `benchmarks/results/survey/` holds every cell.
 
+An exact answer has more numbers in a larger game, and each has more digits, so its length grows a
+hundredfold. With unrounded floats or large denominators those digits are most of the work, and
+they are behind most growth near 100x. Searches for all equilibria grow exponentially.
+
 A small call is mostly fixed cost: checking its arguments, and a few hundred small NumPy operations.
-Any job that is ever both {NEAR} times its floor and {FIXED_COST * 1000:.0f} ms above it, or that is
-stopped, has its reason below its table.
+Any job that is ever both {NEAR} times its floor and {FIXED_COST * 1000:.0f} ms above it,
+or that is stopped, has its reason below its table.
 """
 
 
@@ -103,15 +107,21 @@ def _summary(job: Job, shapes: Shapes) -> list[str]:
     memory = max((cells[-1].megabytes for cells in timed), default=None)
     worst = max(shapes, key=lambda shape: _distance(shapes[shape][-1]))
     stopped = [shape for shape, cells in shapes.items() if cells[-1].stopped]
+    outcomes: dict[str, list[str]] = {}
+    for shape in stopped or [worst]:
+        outcomes.setdefault(_over_floor(shapes[shape][-1]), []).append(shape)
     return [
         job.name,
-        f"{', '.join(f'{cell.size:,}' for cell in first)} {job.unit}",
-        ", ".join(figure(cell.seconds) if cell.seconds else "none" for cell in first),
+        f"{' / '.join(f'{cell.size:,}' for cell in first)} {job.unit}",
+        " / ".join(figure(cell.seconds) if cell.seconds else "none" for cell in first),
         "" if growth is None else f"{figure(float(f'{growth:.2g}'))}x",
         "" if memory is None else f"{max(memory, 1):,.0f} MB",
         job.floor.name,
         _over_floor(first[-1]),
-        "; ".join(f"{each}: {_over_floor(shapes[each][-1])}" for each in stopped or [worst]),
+        "; ".join(
+            f"{names[0] if len(names) == 1 else f'{len(names)} shapes'}: {outcome}"
+            for outcome, names in outcomes.items()
+        ),
     ]
 
 
