@@ -29,6 +29,18 @@ def test_the_dimension_of_a_one_way_corridor(length):
     assert both[0, 0] == both[0, 1] != 0 and not both[1:].signs.any()
 
 
+@pytest.mark.parametrize("seed", range(40))
+def test_the_hidden_weights_are_those_that_move_no_advantage(seed):
+    """With sparse features, each equation in turn fixes one more unknown."""
+    rng = np.random.default_rng(seed)
+    game = mairl.Game(np.eye(4, dtype=int)[rng.integers(4, size=(4, 3))], "1/2")
+    policy = [np.eye(3, dtype=int)[rng.integers(3, size=4)]]
+    tables = rng.integers(-2, 3, (4, 1, 4, 3)) * (rng.random((4, 1, 4, 3)) < 0.3)
+    moved = [mairl.feasible_set(game, policy).advantages(each)[0].floats.ravel() for each in tables]
+    hidden = mairl.feasible_set(game, policy, prior=priors.features(list(tables))).unidentifiable()
+    assert hidden.dimension == len(hidden.basis) == 4 - np.linalg.matrix_rank(moved)
+
+
 @pytest.mark.parametrize("low", [-1, 1])
 def test_the_dimension_of_a_long_chain(low):
     """Each player has 4 entries in a state, and being indifferent between 2 actions fixes one."""
