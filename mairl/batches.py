@@ -14,7 +14,8 @@ from typing import Any
 from mairl.parallel import run_all
 from verify.errors import InputError, quoted
 from verify.game import Game
-from verify.gap import Certifier, certify
+from verify.gap import Certifier
+from verify.names import tidy
 from verify.problem import Problem
 from verify.verdict import Verdict
 
@@ -39,6 +40,7 @@ def sweep(
     problem: Problem,
     values: Mapping[str, Iterable[Any]],
     *,
+    concept: str = "nash",
     executor: Executor | None = None,
     **options: Any,
 ) -> list[tuple[dict[str, Any], Verdict]]:
@@ -47,9 +49,11 @@ def sweep(
         if isinstance(given, str) or not isinstance(given, Iterable):
             raise InputError(f"values: expected a list for {name}, got {quoted(given)}")
     settings = [dict(zip(values, each)) for each in product(*values.values())]
-    return list(
-        zip(settings, _in_batches(partial(_certify_at, problem, options), settings, executor))
-    )
+    in_play = problem.template.game_names | problem.template.policy_names | {"discount"}
+    moves_reward_only = in_play.isdisjoint(map(tidy, values))
+    shared = Certifier(problem, concept=concept) if moves_reward_only else None
+    job = partial(_certify_at, problem, shared, concept, options)
+    return list(zip(settings, _in_batches(job, settings, executor)))
 
 
 def _in_batches(
@@ -74,11 +78,18 @@ class _Parcel:
     verdicts: list[Verdict]
 
     def __getstate__(self) -> bytes:
-        return pickle.dumps(self.verdicts)
+        return pickle.dumps(self.verdicts, pickle.HIGHEST_PROTOCOL)
 
     def __setstate__(self, packed: bytes) -> None:
         self.verdicts = pickle.loads(packed)
 
 
-def _certify_at(problem: Problem, options: dict[str, Any], setting: dict[str, Any]) -> Verdict:
-    return certify(*problem.at(**setting), **options)
+def _certify_at(
+    problem: Problem,
+    shared: Certifier | None,
+    concept: str,
+    options: dict[str, Any],
+    setting: dict[str, Any],
+) -> Verdict:
+    changed = problem.at(**setting)
+    return (shared or Certifier(changed, concept=concept)).certify(changed.reward, **options)

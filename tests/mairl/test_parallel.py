@@ -49,6 +49,29 @@ def test_same_results_as_in_series_even_when_a_worker_is_killed(executor, tmp_pa
     assert (tmp_path / "died").exists()
 
 
+@pytest.mark.parametrize("concept", ["nash", "correlated"])
+@pytest.mark.parametrize("name", ["pay", "stay", "mix", "half", "first", "discount"])
+def test_a_sweep_follows_a_parameter_wherever_it_stands(name, concept):
+    text = """
+        players = ["me"]
+        states = ["here", "there"]
+        actions = { me = ["wait", "go"] }
+        discount = 0.9
+        start = { here = "first", there = "1 - first" }
+        parameters = { pay = 5, stay = 0.5, mix = 0.5, half = "mix / 2", first = 1 }
+        rules = [
+            { state = "here", actions = ["go"], next = "there", reward = ["pay"] },
+            { next = { here = "stay", there = "1 - stay" }, reward = [0] },
+        ]
+        policy = { me = { "*" = { wait = "half", go = "1 - half" } } }
+    """
+    options = {"concept": concept, "from_start": True}
+    swept = mairl.sweep(mairl.loads(text), {name: ["1/5", "3/5"]}, **options)
+    alone = [mairl.certify(mairl.loads(text, **setting), **options) for setting, _ in swept]
+    assert [verdict.certificate for _, verdict in swept] == [each.certificate for each in alone]
+    assert alone[0].gap != alone[1].gap
+
+
 def test_results_come_one_by_one_and_closing_cancels_the_rest():
     started, release = [], threading.Event()
 
