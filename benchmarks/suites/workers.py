@@ -1,8 +1,9 @@
 """The same batch in series and on two workers, which are started beforehand; the best of two
-rounds. Each process has one BLAS thread, Dask's profiler is off, and the results are compared. On
-two cores the parent process, and Dask's scheduler, take their time from the workers: each verdict
-has to be sent back and unpacked, which weighs most in the sweep, where one takes a millisecond.
-The experiment has only twelve jobs, of unequal length.
+rounds. Each process has one BLAS thread, and the results are compared. Dask's profiler is off, and
+so is its `MALLOC_TRIM_THRESHOLD_`, which slows NumPy's allocations. On two cores the parent
+process, and Dask's scheduler, take their time from the workers: each verdict has to be sent back
+and unpacked, which weighs most in the sweep, where one takes a millisecond. The experiment has only
+twelve jobs, of unequal length.
 """
 
 import importlib.util
@@ -70,6 +71,7 @@ def dask() -> Iterator[Executor]:
 
     options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
     config.set({"distributed.worker.profile.enabled": False})
+    config.set({"distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None})
     with LocalCluster(host="127.0.0.1", **options) as cluster, cluster.get_client() as client:
         yield client.get_executor()
 

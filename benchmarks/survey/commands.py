@@ -14,10 +14,7 @@ from benchmarks.survey.certifying import ONE_SHOT
 from benchmarks.survey.measure import command
 
 TITLE = "Commands"
-OPEN = (
-    "An enclosure cannot show that an equilibrium's gap is exactly 0, so without `--epsilon` it is"
-    " undecided beyond 200 states."
-)
+ENCLOSED = "--width 1e-9 --epsilon 1e-6"  # an enclosure cannot show that a gap is exactly 0
 
 
 def _file(given, kind, *, parametric=False):
@@ -63,15 +60,15 @@ def _certify(problem):
 
 
 def _enclose(problem):
-    return repr(mairl.certify(*problem, width=1e-9))
+    return repr(mairl.certify(*problem, width=1e-9, epsilon=1e-6))
 
 
 certify_toml = surveyed("certify game.toml", "numpy, flint", _certify, sizes=(2, 5, 50))
 certify_json = surveyed(
-    "certify game.json --width 1e-9", "scipy.sparse", _enclose, sizes=(3, 100, 1000), reason=OPEN
+    f"certify game.json {ENCLOSED}", "scipy.sparse", _enclose, sizes=(3, 100, 1000)
 )
 certify_npz = surveyed(
-    "certify game.npz --width 1e-9", "scipy.sparse", _enclose, sizes=(30, 1000, 10_000), reason=OPEN
+    f"certify game.npz {ENCLOSED}", "scipy.sparse", _enclose, sizes=(30, 1000, 10_000)
 )
 certify_nfg = surveyed(
     "certify game.nfg --policy uniform",
