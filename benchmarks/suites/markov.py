@@ -5,7 +5,8 @@ is stopped at a cap, and counts as the cap.
 
 sGameSolver needs an environment of its own. In it, run
 `pip install numpy==1.26.4 scipy cython setuptools wheel` and
-`pip install --no-build-isolation sgamesolver==1.0.2`, then set `SGAMESOLVER_PYTHON` to its Python.
+`pip install --no-build-isolation numpy==1.26.4 sgamesolver==1.0.2`, then set `SGAMESOLVER_PYTHON`
+to its Python.
 """
 
 import json
