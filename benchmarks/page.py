@@ -37,7 +37,7 @@ HEADLINES = [  # suite, job, peer
 ]
 INTRODUCTION = """# Performance
 
-`python -m benchmarks` measures everything here and rewrites this page, in about 35 minutes;
+`python -m benchmarks` measures everything here and rewrites this page, in about half an hour;
 `python -m benchmarks PART` does one section. The suites hold the targets and the races against
 peers. [The survey](#the-survey) then times every public function and command.
 
