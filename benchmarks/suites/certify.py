@@ -4,6 +4,7 @@ iteration; its other exact methods take over 20 s. The FLINT script is policy it
 solver from a float warm start. QuantEcon runs modified policy iteration at its best number of
 sweeps, to the same accuracy as `nash_gap`. QuantEcon 0.13 needs Python 3.12. It has one thread
 where `nash_gap` has two on large games, and it neither validates the input nor bounds its rounding.
+At 10,000 states those checks and the set-up weigh enough to put the ratio on either side of 2.
 """
 
 import importlib.util

@@ -1,8 +1,9 @@
 """Episodes have 25 to 75 steps, 12 observed numbers and 2 continuous actions. The peer for
 `embed` is the same encoder compiled by JAX and run on episodes that are already standardised and
-padded. The peer for IICR is SciPy's `cdist` on each pair of agents. Logs are of the grudge game,
-with 40 agents of four kinds; the floor for `--kinds` is `mairl infer` on the same file, which
-answers one question where `--kinds` answers eight. Needs the extra `embeddings`.
+padded. Ours also checks and standardises them, which leaves the two about level. The peer for IICR
+is SciPy's `cdist` on each pair of agents. Logs are of the grudge game, with 40 agents of four
+kinds; the floor for `--kinds` is `mairl infer` on the same file, which answers one question where
+`--kinds` answers eight. Needs the extra `embeddings`.
 """
 
 import sys
