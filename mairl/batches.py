@@ -49,7 +49,7 @@ def sweep(
         if isinstance(given, str) or not isinstance(given, Iterable):
             raise InputError(f"values: expected a list for {name}, got {quoted(given)}")
     settings = [dict(zip(values, each)) for each in product(*values.values())]
-    in_play = problem.template.game_names | problem.template.policy_names | {"discount"}
+    in_play = problem.template.play_names | {"discount"}
     moves_reward_only = in_play.isdisjoint(map(tidy, values))
     shared = Certifier(problem, concept=concept) if moves_reward_only else None
     job = partial(_certify_at, problem, shared, concept, options)

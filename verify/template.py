@@ -86,10 +86,15 @@ class Template:
         tables = [self.policy] if isinstance(self.policy, Table) else self.policy or ()
         return frozenset().union(*(table.names for table in tables))
 
+    @property
+    def play_names(self) -> frozenset[str]:
+        """The parameters of the game or the policy. Any other can move only the reward."""
+        return self.game_names | self.policy_names
+
     @cached_property
     def names(self) -> frozenset[str]:
         """The parameters that anything depends on."""
-        return self.game_names | self.policy_names | (self.reward or self.transitions).names
+        return self.play_names | (self.reward or self.transitions).names
 
     def game_at(self, values: Values) -> Game:
         layout, indptr, indices = self.layout, self.indptr, self.indices

@@ -39,6 +39,6 @@ def affine_reward(problem: Problem, unknown: Sequence[str]) -> tuple[Rationals, 
 def reward_parameters(problem: Problem) -> list[str]:
     """The parameters that appear in the reward and nowhere else."""
     template = problem.template
-    elsewhere = template.game_names | template.policy_names
+    elsewhere = template.play_names
     inside = template.reward.names if template.reward else frozenset()
     return [name for name in problem.parameters if name in inside and name not in elsewhere]
